@@ -1,0 +1,98 @@
+"""The cache: named arrays, found by a hash of what made them and written whole or not at all."""
+
+import ast
+import hashlib
+import os
+import time
+import uuid
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pooch
+
+from compound_lib.errors import DataWarning, InputError
+
+Arrays = dict[str, np.ndarray]
+HOME = Path(pooch.os_cache("compound_lib"))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("COMPOUND_LIB_CACHE") or HOME / "cache").expanduser()
+
+
+def digest(*parts: object) -> str:
+    """A hash of numeric arrays, by content, and of anything else, by its `repr`."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hashed.update(f"{part.dtype}{part.shape}".encode() + part.tobytes())
+        else:
+            hashed.update(repr(part).encode() + b"\0")
+    return hashed.hexdigest()
+
+
+@cache
+def code_version(*modules: str) -> str:
+    """Changes with any edit to these modules of the package, comments and layout aside."""
+    sources = (Path(__file__).parent / f"{module}.py" for module in modules)
+    return digest(*(ast.unparse(ast.parse(source.read_bytes())) for source in sources))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft to write, which then takes the place of `path` in one step."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_arrays(path: Path, arrays: Arrays) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_arrays(path: Path) -> Arrays:
+    """Raises `zipfile.BadZipFile` for any file that `write_arrays` did not leave this way."""
+    with path.open("rb") as file:
+        try:
+            with np.load(file, allow_pickle=False) as stored:
+                return {name: np.asarray(stored[name]) for name in stored.files}
+        except Exception as error:  # zipfile and NumPy answer damage with a dozen kinds
+            raise zipfile.BadZipFile(str(error)) from error
+
+
+def recall(kind: str, key: str) -> Arrays | None:
+    path = cache_folder() / kind / f"{key}.npz"
+    try:
+        arrays = read_arrays(path)
+        listed = set(arrays.pop("contents", []))  # a zip's checksums do not cover its directory
+        if arrays and listed == set(arrays):
+            return arrays
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except zipfile.BadZipFile:
+        pass
+    warnings.warn(f"{path} is damaged and will be computed again.", DataWarning, stacklevel=2)
+    path.unlink(missing_ok=True)
+    return None
+
+
+def remember(kind: str, key: str, arrays: Arrays) -> None:
+    folder = cache_folder() / kind
+    for draft in folder.glob(".*.draft"):  # left by a process that was killed
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > 3600:
+                draft.unlink()
+    write_arrays(folder / f"{key}.npz", arrays | {"contents": np.array(list(arrays))})

@@ -1,0 +1,136 @@
+"""Runs jobs in worker processes or on a Dask cluster, and never runs a finished one again."""
+
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Protocol
+
+import loky
+import psutil
+from tqdm import tqdm
+
+from compound_lib.errors import InputError
+from compound_lib.storage import Arrays, recall, remember
+
+# One thread a job: sums then add up in one order, however many jobs run and wherever.
+WORKER_ENVIRONMENT = {
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "TF_NUM_INTEROP_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+}
+_one_at_a_time = threading.Lock()  # Keras has global state, and a Dask worker may have threads
+
+
+class Job(Protocol):
+    @property
+    def key(self) -> str:
+        """A hash of everything that decides the result."""
+
+    @property
+    def source(self) -> "Job | None":
+        """The job whose result `run` starts from."""
+
+    def code(self) -> str:
+        """The version of the code that does the work."""
+
+    def run(self, source: Arrays | None) -> Arrays: ...
+
+
+def _work(job: Job, source: Arrays | None, code: str) -> Arrays:
+    if job.code() != code:
+        raise InputError(
+            "A worker has other training code or library versions than this process. "
+            "After an edit, restart the kernel; on a cluster, install the same everywhere."
+        )
+    os.environ.update(WORKER_ENVIRONMENT)
+    with _one_at_a_time:
+        return job.run(source)
+
+
+def _end_with(parent: int) -> None:
+    def watch() -> None:
+        psutil.Process(parent).wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def open_executor(jobs: int | None, scheduler: str | None = None) -> Iterator[tuple[Executor, int]]:
+    """An executor, and how many jobs to keep in its hands."""
+    if not scheduler:
+        jobs = jobs or loky.cpu_count()
+        executor = loky.get_reusable_executor(
+            jobs, timeout=60, env=WORKER_ENVIRONMENT, initializer=_end_with, initargs=(os.getpid(),)
+        )
+        try:
+            yield executor, jobs
+        except BaseException:
+            executor.shutdown(wait=False, kill_workers=True)
+            raise
+        return
+    if not find_spec("distributed"):
+        raise InputError('A scheduler needs the extra: pip install ".[dask]"')
+    from distributed import Client
+
+    try:
+        client = Client(scheduler, timeout=15, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # a job carries its vectors
+        if not client.nthreads():
+            print(f"Waiting for a worker to join {scheduler}", flush=True)
+        yield client.get_executor(pure=False), max(4, 2 * len(client.nthreads()))
+
+
+def run_jobs(
+    wanted: Iterable[Job], jobs: int | None = None, scheduler: str | None = None
+) -> dict[str, Arrays]:
+    """The result of each job, by key. Only this process reads and writes the cache."""
+    done: dict[str, Arrays] = {}
+    waiting: dict[str, Job] = {}
+
+    def finished(job: Job) -> bool:
+        if job.key not in done and (stored := recall("runs", job.key)):
+            done[job.key] = stored
+        return job.key in done
+
+    def plan(job: Job) -> None:
+        if job.key not in waiting and not finished(job):
+            if job.source:
+                plan(job.source)
+            waiting[job.key] = job
+
+    for job in wanted:
+        plan(job)
+    if not waiting:
+        return done
+
+    running: dict[Future[Arrays], str] = {}
+    with (
+        open_executor(jobs, scheduler) as (executor, room),
+        tqdm(total=len(waiting), desc="Training", unit="run", file=sys.stdout, ncols=70) as bar,
+    ):
+        while waiting or running:
+            for job in [j for j in waiting.values() if not j.source or j.source.key in done]:
+                if len(running) == room:
+                    break
+                if finished(waiting.pop(job.key)):  # by another command that shares the cache
+                    bar.update()
+                    continue
+                source = done[job.source.key] if job.source else None
+                running[executor.submit(_work, job, source, job.code())] = job.key
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                key = running.pop(future)
+                done[key] = future.result()
+                remember("runs", key, done[key])
+                bar.update()
+    return done

@@ -1,0 +1,64 @@
+"""Pretrained Hugging Face encoders, loaded through keras-hub."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from compound_lib.errors import InputError
+from compound_lib.vectors.files import Found
+from compound_lib.vectors.hub import hub_file
+
+MOST_PIECES = 64
+
+
+def load_tokenizer(name: str) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(hub_file(name, "tokenizer.json")))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MOST_PIECES)
+    return tokenizer
+
+
+def load_backbone(name: str, **changes: Any) -> Any:
+    from keras_hub.models import Backbone
+
+    hub_file(name, "model.safetensors")
+    try:
+        return Backbone.from_preset(name if Path(name).is_dir() else f"hf://{name}", **changes)
+    except ValueError as error:
+        raise InputError(f"keras-hub cannot load {name!r}: {error}") from error
+
+
+def backbone_inputs(backbone: Any, ids: np.ndarray, mask: np.ndarray) -> dict[str, np.ndarray]:
+    inputs = {"token_ids": ids, "padding_mask": mask, "segment_ids": np.zeros_like(ids)}
+    return {name: inputs[name].astype("int32") for name in backbone.input}
+
+
+def piece_vectors(output: Any) -> Any:
+    return output["sequence_output"] if isinstance(output, dict) else output
+
+
+def equal_lengths(lengths: Sequence[int] | np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """Batches of row numbers that need no padding."""
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(np.equal(lengths, length))
+        yield from np.split(rows, range(size, len(rows), size))
+
+
+def encode_words(name: str, words: set[str]) -> Found:
+    """Each word alone through the encoder, its pieces averaged. Unknown is the empty text."""
+    tokenizer, backbone = load_tokenizer(name), load_backbone(name)
+    from keras import ops
+
+    texts = ["", *sorted(words)]
+    encodings = tokenizer.encode_batch(texts)
+    vectors: dict[int, np.ndarray] = {}
+    for rows in equal_lengths([len(encoding) for encoding in encodings], 256):
+        ids = np.array([encodings[row].ids for row in rows])
+        output = piece_vectors(backbone(backbone_inputs(backbone, ids, np.ones_like(ids))))
+        vectors.update(zip(rows, ops.convert_to_numpy(output).mean(axis=1), strict=True))
+    blank = {*encodings[0].ids, *map(tokenizer.token_to_id, ("[UNK]", "<unk>"))}
+    known = {texts[row]: vectors[row] for row in vectors if set(encodings[row].ids) - blank}
+    return known, vectors[0]
