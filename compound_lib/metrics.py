@@ -1,0 +1,73 @@
+"""Scores of a predictions table, in percent. Each is a function of three counts per label."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import entropy as _entropy
+
+
+@dataclass(frozen=True)
+class Counts:
+    """How often each label was right, was gold and was predicted. Labels are the last axis."""
+
+    task: str | None
+    labels: pd.Index
+    right: np.ndarray
+    gold: np.ndarray
+    predicted: np.ndarray
+
+    def f1(self) -> np.ndarray:
+        return _percent(2 * self.right, self.gold + self.predicted, empty=0)
+
+
+Metric = Callable[[Counts], np.ndarray]
+
+
+def _percent(part: np.ndarray, whole: np.ndarray, empty: float = np.nan) -> np.ndarray:
+    return np.where(whole > 0, 100 * part / np.where(whole > 0, whole, 1), empty)
+
+
+def accuracy(counts: Counts) -> np.ndarray:
+    return _percent(counts.right.sum(-1), counts.gold.sum(-1))
+
+
+def error(counts: Counts) -> np.ndarray:
+    return 100 - accuracy(counts)
+
+
+def weighted_f1(counts: Counts) -> np.ndarray:
+    return _percent((counts.f1() * counts.gold).sum(-1), counts.gold.sum(-1)) / 100
+
+
+def macro_f1(labels: Mapping[str, Sequence[str]] | Sequence[str] | None = None) -> Metric:
+    """Mean F1 over fixed labels, which may be given per task; or over every gold label."""
+
+    def metric(counts: Counts) -> np.ndarray:
+        if labels is None:
+            chosen = counts.labels[counts.gold.reshape(-1, len(counts.labels)).any(0)].tolist()
+        else:
+            chosen = list(labels[str(counts.task)] if isinstance(labels, Mapping) else labels)
+        return counts.f1()[..., counts.labels.isin(chosen)].sum(-1) / (len(chosen) or np.nan)
+
+    return metric
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
+    """The mean gap between confidence and accuracy, over bins of equal width, in points."""
+    which = np.minimum((np.asarray(confidence) * bins).astype(int), bins - 1)
+    gaps = np.bincount(which, np.asarray(confidence) - np.asarray(right, float))
+    return float(100 * np.abs(gaps).sum() / len(which))
+
+
+def entropy(*columns: pd.Series) -> float:
+    """Of one label set, or of several together, in bits."""
+    return float(_entropy(pd.concat(columns, axis=1, ignore_index=True).value_counts(), base=2))
+
+
+def mutual_information(first: pd.Series, second: pd.Series) -> float:
+    """What one label set tells about the other, in bits, over the rows that have both."""
+    both = first.notna() & second.notna()
+    first, second = first[both], second[both]
+    return max(0.0, entropy(first) + entropy(second) - entropy(first, second))

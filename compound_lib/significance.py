@@ -1,0 +1,162 @@
+"""The Multi-Bootstrap (Sellam et al. 2022): resample seeds and test items together.
+
+A predictions table has `gold`, `predicted`, `seed`, columns that say which system a row belongs
+to (`by`), and columns that name the item, or the group of items, to resample (`unit`).
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from compound_lib.metrics import Counts, Metric
+
+LEVEL = 0.05
+ENOUGH_SEEDS = 5  # with fewer, intervals cover too seldom when seeds differ much; see the tests
+RESAMPLES = 4000
+COMPOUND = ("left", "right")
+Columns = Sequence[str]
+
+
+class _System:
+    """The runs of one system, as a matrix that turns weights on units into counts."""
+
+    def __init__(self, rows: pd.DataFrame, units: np.ndarray, n_units: int) -> None:
+        self.task = rows.task.iloc[0] if "task" in rows else None
+        seed, seeds = pd.factorize(rows.seed, sort=True)
+        codes, self.labels = pd.factorize(pd.concat([rows.gold, rows.predicted]), sort=True)
+        gold, predicted = codes.reshape(2, -1)
+        self.seeds, self.shape = tuple(seeds), (3, len(seeds), len(self.labels))
+        cells = [
+            np.ravel_multi_index((kind, seed, label), self.shape)
+            for kind, label in enumerate([gold, gold, predicted])
+        ]
+        ones = np.r_[gold == predicted, np.ones(2 * len(rows))].astype("float32")
+        size = np.prod(self.shape), n_units
+        self.matrix = sparse.csr_array((ones, (np.concatenate(cells), np.tile(units, 3))), size)
+
+    def counts(self, weights: np.ndarray) -> Counts:
+        """`weights` is units × resamples; the counts are seeds × resamples × labels."""
+        totals = (self.matrix @ weights).reshape(*self.shape, -1).swapaxes(2, 3)
+        return Counts(self.task, self.labels, *totals.astype("float64"))
+
+
+def _systems(predictions: pd.DataFrame, by: Columns, units: np.ndarray) -> dict[Any, _System]:
+    table, n_units = predictions.reset_index(drop=True), units.max() + 1
+    return {
+        name: _System(rows, units[rows.index], n_units)
+        for name, rows in table.groupby(list(by), sort=False, dropna=False)
+    }
+
+
+def _frame(columns: dict[tuple[Any, ...], Any], by: Columns, measured: bool) -> pd.DataFrame:
+    frame = pd.DataFrame(columns).rename_axis(columns=["measure", *by])
+    return frame if measured else frame.droplevel("measure", axis=1)
+
+
+def seed_scores(
+    predictions: pd.DataFrame, metric: Metric | Mapping[str, Metric], by: Columns
+) -> pd.DataFrame:
+    """A row per seed and a column per system. Several metrics add a first column level."""
+    metrics = metric if isinstance(metric, Mapping) else {"": metric}
+    systems = _systems(predictions, by, np.zeros(len(predictions), int))
+    columns = {
+        (measure, *name): pd.Series(score(system.counts(np.ones((1, 1))))[:, 0], system.seeds)
+        for measure, score in metrics.items()
+        for name, system in systems.items()
+    }
+    return _frame(columns, by, metrics is metric).rename_axis("seed")
+
+
+def _weights(n: int, resamples: int, rng: np.random.Generator, chunk: int) -> Iterator[np.ndarray]:
+    """How often each of `n` things is drawn, a column per resample. Column 0 is all once."""
+    for start in range(0, resamples + 1, chunk):
+        size = min(chunk, resamples + 1 - start)
+        drawn = rng.integers(n, size=(size, n)) * size + np.arange(size)[:, None]
+        weights = np.bincount(drawn.ravel(), minlength=n * size).reshape(n, size)
+        if not start:
+            weights[:, 0] = 1
+        yield weights.astype("float32")
+
+
+def multi_bootstrap(
+    predictions: pd.DataFrame,
+    metric: Metric | Mapping[str, Metric],
+    by: Columns,
+    unit: Columns = COMPOUND,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Columns as in `seed_scores`. Row 0 is the observed mean over seeds, the rest are resamples.
+
+    All systems see the same resampled units, and those with the same seeds the same resampled
+    seeds. So any arithmetic on columns is a paired comparison, ready for `summarise`.
+    """
+    metrics = metric if isinstance(metric, Mapping) else {"": metric}
+    units = predictions.groupby(list(unit), dropna=False).ngroup().to_numpy()
+    systems, n_units = _systems(predictions, by, units), units.max() + 1
+    chunk = max(1, min(500, 10**7 // n_units))
+    parts: dict[tuple[Any, ...], list[np.ndarray]] = {(m, *n): [] for m in metrics for n in systems}
+    of_seeds = {
+        seeds: _weights(len(seeds), resamples, np.random.default_rng([seed, 1, *seeds]), chunk)
+        for seeds in {system.seeds for system in systems.values()}
+    }
+    for weights in _weights(n_units, resamples, np.random.default_rng([seed, 0]), chunk):
+        shares = {seeds: next(drawn) / np.float64(len(seeds)) for seeds, drawn in of_seeds.items()}
+        for name, system in systems.items():
+            counts = system.counts(weights)
+            for measure, score in metrics.items():
+                parts[measure, *name].append((score(counts) * shares[system.seeds]).sum(axis=0))
+    return _frame({k: np.concatenate(part) for k, part in parts.items()}, by, metrics is metric)
+
+
+def holm(p: pd.Series) -> pd.Series:
+    """p-values corrected for their number (Holm 1979). Missing ones stay missing."""
+    order = np.argsort(p.to_numpy())
+    corrected = np.maximum.accumulate(p.to_numpy()[order] * (p.count() - np.arange(len(p))))
+    return pd.Series(corrected.clip(max=1)[np.argsort(order)], p.index)
+
+
+def interval(draws: pd.DataFrame) -> pd.DataFrame:
+    """A row per column of `draws`: the observed value and its 95% percentile interval."""
+    low, high = (draws.iloc[1:].quantile(q) for q in (LEVEL / 2, 1 - LEVEL / 2))
+    return pd.DataFrame({"mean": draws.iloc[0], "low": low, "high": high})
+
+
+def summarise(differences: pd.DataFrame) -> pd.DataFrame:
+    """`interval`, and the two-sided p-value against zero, Holm-corrected over the columns."""
+    draws = differences.iloc[1:].round(9)
+    tail = np.minimum((draws <= 0).sum(), (draws >= 0).sum())
+    p = (2 * (tail + 1) / (draws.count() + 1)).where(differences.iloc[0].notna())
+    return interval(differences).rename(columns={"mean": "gain"}).assign(p=holm(p))
+
+
+def score_table(
+    predictions: pd.DataFrame,
+    metric: Metric | Mapping[str, Metric],
+    by: Columns = ("task", "model"),
+    unit: Columns = COMPOUND,
+) -> pd.DataFrame:
+    """Each system's mean, its standard deviation over seeds, and its 95% interval."""
+    table = interval(multi_bootstrap(predictions, metric, by, unit))
+    table.insert(1, "sd", seed_scores(predictions, metric, by).std())
+    return table
+
+
+def compare(
+    predictions: pd.DataFrame,
+    metric: Metric | Mapping[str, Metric],
+    baseline: str = "STL",
+    by: Columns = ("task", "model"),
+    unit: Columns = COMPOUND,
+) -> pd.DataFrame:
+    """Each system's gain over the one whose last `by` column is `baseline`."""
+    draws = multi_bootstrap(predictions, metric, by, unit)
+    gains = {}
+    for name in draws:
+        *context, system = name if isinstance(name, tuple) else (name,)
+        if system != baseline:
+            gains[name] = draws[name] - draws[(*context, baseline) if context else baseline]
+    return summarise(pd.DataFrame(gains).rename_axis(columns=draws.columns.names))
