@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import ndtri
 
 from compound_lib.metrics import Counts, Metric
 
@@ -145,6 +146,15 @@ def score_table(
     return table
 
 
+def _gains(draws: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    gains = {}
+    for name in draws:
+        *context, system = name if isinstance(name, tuple) else (name,)
+        if system != baseline:
+            gains[name] = draws[name] - draws[(*context, baseline) if context else baseline]
+    return pd.DataFrame(gains).rename_axis(columns=draws.columns.names)
+
+
 def compare(
     predictions: pd.DataFrame,
     metric: Metric | Mapping[str, Metric],
@@ -153,10 +163,22 @@ def compare(
     unit: Columns = COMPOUND,
 ) -> pd.DataFrame:
     """Each system's gain over the one whose last `by` column is `baseline`."""
-    draws = multi_bootstrap(predictions, metric, by, unit)
-    gains = {}
-    for name in draws:
-        *context, system = name if isinstance(name, tuple) else (name,)
-        if system != baseline:
-            gains[name] = draws[name] - draws[(*context, baseline) if context else baseline]
-    return summarise(pd.DataFrame(gains).rename_axis(columns=draws.columns.names))
+    return summarise(_gains(multi_bootstrap(predictions, metric, by, unit), baseline))
+
+
+def detectable(
+    predictions: pd.DataFrame,
+    metric: Metric | Mapping[str, Metric],
+    baseline: str = "STL",
+    by: Columns = ("task", "model"),
+    unit: Columns = COMPOUND,
+) -> pd.Series:
+    """The true gain that a single two-sided comparison would find four times in five."""
+    gains = _gains(multi_bootstrap(predictions, metric, by, unit), baseline)
+    return (ndtri(1 - LEVEL / 2) + ndtri(0.8)) * gains.std()
+
+
+def qualified(finding: str, seeds: int, quick: bool = False) -> str:
+    if quick:
+        return "no verdict from a quick run"
+    return finding if seeds >= ENOUGH_SEEDS else f"{finding} (provisional)"

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Protocol
 
@@ -51,6 +52,7 @@ def _work(job: Job, source: Arrays | None, code: str) -> Arrays:
         )
     os.environ.update(WORKER_ENVIRONMENT)
     with _one_at_a_time:
+        import_module("compound_lib.backend")
         return job.run(source)
 
 

@@ -1,6 +1,7 @@
 """Pretrained Hugging Face encoders, loaded through keras-hub."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,10 @@ def load_tokenizer(name: str) -> Tokenizer:
 
 
 def load_backbone(name: str, **changes: Any) -> Any:
+    hub_file(name, "model.safetensors")
+    import_module("compound_lib.backend")
     from keras_hub.models import Backbone
 
-    hub_file(name, "model.safetensors")
     try:
         return Backbone.from_preset(name if Path(name).is_dir() else f"hf://{name}", **changes)
     except ValueError as error:

@@ -1,0 +1,60 @@
+"""The `compound-study` command. Heavy imports wait until a subcommand needs them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from compound_lib.errors import InputError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="compound-lib")
+def main() -> None:
+    """When does a second set of labels help a model?"""
+
+
+@main.command()
+@click.argument("notebooks", nargs=-1, metavar="[NOTEBOOK | compounds | all]...")
+@click.option("--data", metavar="D", help="fares2016 (default), sample, tratz-*, or your own file.")
+@click.option(
+    "--vectors", metavar="V", help="minilm (default), glove, hf:NAME, spacy:NAME, a file."
+)
+@click.option("--seeds", metavar="N", help="Runs of each model (default 3).")
+@click.option("--quick", is_flag=True, default=None, help="One seed and two epochs; no verdicts.")
+@click.option("--jobs", metavar="N", help="Worker processes (default: one per core).")
+@click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster instead.")
+@click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Any parameter.")
+@click.option("--out", metavar="DIR", help="The result folder (default ./results).")
+def run(notebooks: tuple[str, ...], pairs: tuple[tuple[str, str], ...], **flags: object) -> None:
+    """Execute notebooks (01 to 07 by default) and write a report."""
+    from compound_lib.compounds.batch import run_study
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    click.echo(f"Report: {run_study(notebooks, dict(pairs) | given)}")
+
+
+@main.command()
+@click.argument("folder", default="notebooks", metavar="[DIR]", type=Path)
+def lab(folder: Path) -> None:
+    """Copy the notebooks to DIR (./notebooks) if they are missing, and open JupyterLab."""
+    from compound_lib.study.notebooks import copy_notebooks
+
+    copy_notebooks(folder)
+    ours = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
+    sys.exit(subprocess.call([sys.executable, "-m", "jupyterlab"], cwd=folder, env=ours))

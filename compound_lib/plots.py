@@ -1,0 +1,155 @@
+"""Figures, in one theme with one colour per model. Each is a function of a DataFrame."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from textwrap import fill
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+sns.set_theme(style="whitegrid", palette="colorblind", font_scale=0.9)
+mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.92"})
+
+_PALETTE = sns.color_palette("colorblind")
+_MODELS = "TL_E", "TL_H", "TL_EH", "MTL_E", "MTL_F", "fast", "best"
+COLOURS = {"STL": "0.3"} | {
+    m: _PALETTE[i] for m, i in zip(_MODELS, (0, 9, 2, 1, 3, 4, 5), strict=True)
+}
+
+
+class Chart(Figure):
+    """Shows itself in a notebook, and stays out of pyplot's list of open figures."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        self.savefig(image := io.BytesIO(), format="png", dpi=130)
+        return image.getvalue(), {"width": round(90 * self.get_figwidth())}
+
+
+def colour(model: object) -> object:
+    """A variant such as "TL_E, same task" has its model's colour."""
+    return COLOURS.get(re.split(",", str(model))[0], "0.55")
+
+
+def panels(
+    titles: Sequence[object], width: float, height: float, across: int = 2, **shared: bool
+) -> tuple[Chart, list[Axes]]:
+    across = min(across, len(titles))
+    down = -(-len(titles) // across)
+    figure = Chart((width * across, height * down), layout="constrained")
+    axes = list(figure.subplots(down, across, squeeze=False, **shared).flat)  # type: ignore[call-overload]
+    for position, ax in enumerate(axes):
+        if position < len(titles):
+            title = titles[position]
+            ax.set_title(": ".join(title[::-1]) if isinstance(title, tuple) else str(title))
+        else:
+            ax.remove()
+    return figure, axes[: len(titles)]
+
+
+def _parts(table: pd.DataFrame) -> dict[object, pd.DataFrame]:
+    """The table cut by every index level but the last."""
+    outer = list(range(table.index.nlevels - 1))
+    if not outer:
+        return {"": table}
+    groups = table.groupby(level=outer if len(outer) > 1 else 0, sort=False)
+    return {name: part.droplevel(outer) for name, part in groups}
+
+
+def _legend(figure: Figure, ax: Axes) -> None:
+    handles, labels = ax.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=6, frameon=False)
+
+
+def bars(table: pd.DataFrame, label: str) -> Chart:
+    """A group of bars per row, and a colour per column."""
+    parts = _parts(table)
+    figure, axes = panels(list(parts), 5, 3.6)
+    for ax, part in zip(axes, parts.values(), strict=True):
+        part.plot.barh(ax=ax, width=0.8, legend=False, linewidth=0)
+        ax.set(xlabel=label, ylim=(len(part) - 0.5, -0.5))
+        ax.grid(False, axis="y")
+    _legend(figure, axes[0])
+    return figure
+
+
+def heat_maps(
+    tables: Mapping[str, pd.DataFrame],
+    label: str,
+    top: float = 100,
+    published: Mapping[str, pd.DataFrame] | None = None,
+) -> Chart:
+    """Values from 0 to `top`. Published ones go in brackets under ours."""
+    size = max(max(table.shape) for table in tables.values())
+    longest = max(len(str(name)) for table in tables.values() for name in table.columns)
+    width, height = (extra + 0.42 * size + 0.07 * longest for extra in (2.2, 1.3))
+    figure, axes = panels(list(tables), width, height, 2 if size <= 10 else 1)
+    text = ("{:.2f}" if top == 1 else "{:.0f}").format
+    for ax, (name, table) in zip(axes, tables.items(), strict=True):
+        notes = table.map(text)
+        if published:
+            notes += "\n(" + published[name].reindex_like(table).map(text) + ")"
+        style = {"fmt": "", "annot_kws": {"size": 8}, "cbar_kws": {"label": label}}
+        ticks = {"xticklabels": True, "yticklabels": True}
+        sns.heatmap(table, vmin=0, vmax=top, cmap="Blues", annot=notes, ax=ax, **style, **ticks)
+        ax.set_xticklabels(table.columns, rotation=45, ha="right", rotation_mode="anchor")
+        ax.tick_params(axis="y", rotation=0)
+        ax.grid(False)
+    return figure
+
+
+def intervals(table: pd.DataFrame, label: str, width: float = 5) -> Chart:
+    """A forest plot of `mean` or `gain`, with `low`, `high` and perhaps `paper`."""
+    parts, centre = _parts(table), "gain" if "gain" in table else "mean"
+    figure, axes = panels(list(parts), width, 1.3 + 0.36 * max(map(len, parts.values())))
+    for ax, part in zip(axes, parts.values(), strict=True):
+        rows = np.arange(len(part))
+        colours = [colour(name) if part.index.name == "model" else "0.3" for name in part.index]
+        ax.hlines(rows, part.low, part.high, colours, linewidth=2)  # type: ignore[arg-type]
+        ax.scatter(part[centre], rows, color=colours, zorder=3, label="ours, with 95% interval")
+        if "paper" in part:
+            ax.scatter(part.paper, rows, 45, "black", marker="x", zorder=4, label="paper")
+        if centre == "gain":
+            ax.axvline(0, color="0.5", linewidth=1)
+        ax.set_yticks(rows, [fill(str(name), 48) for name in part.index])
+        ax.set(xlabel=label, ylabel=part.index.name, ylim=(len(part) - 0.5, -0.5))
+    _legend(figure, axes[0])
+    return figure
+
+
+def training_curves(history: pd.DataFrame) -> Chart:
+    """A line per run, with a dot on the epoch that is kept."""
+    titles = [
+        (m, task) for m in ("training loss", "dev accuracy") for task in history.task.unique()
+    ]
+    figure, axes = panels(titles, 5, 2.8, history.task.nunique())
+    for ax, (measure, task) in zip(axes, titles, strict=True):
+        for _, run in history[history.task == task].groupby("run_id"):
+            best = [int(run["dev accuracy"].argmax())]
+            style = {"color": colour(run.model.iloc[0]), "alpha": 0.7, "markevery": best}
+            ax.plot(run.epoch, run[measure], "o-", **style)
+        ax.set(xlabel="epoch", ylabel=measure + " (%)" * (measure == "dev accuracy"))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
+    """A line per model over the index level `x`, on a log scale, with its interval as a band."""
+    parts, centre = _parts(table.reset_index(x)), "gain" if "gain" in table else "mean"
+    figure, axes = panels(list(parts), 5, 3.2)
+    for ax, part in zip(axes, parts.values(), strict=True):
+        for model, line in part.sort_values(x).groupby(level=0, sort=False):
+            ax.plot(line[x], line[centre], "o-", color=colour(model), label=model)
+            ax.fill_between(line[x], line.low, line.high, color=colour(model), alpha=0.12, lw=0)
+        if centre == "gain":
+            ax.axhline(0, color="0.5", linewidth=1)
+        ax.set(xscale="log", xlabel=x, ylabel=label)
+        ax.set_xticks(ticks := part[x].unique(), [f"{tick:g}" for tick in ticks])
+        ax.minorticks_off()
+    _legend(figure, axes[0])
+    return figure

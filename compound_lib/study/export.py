@@ -1,0 +1,78 @@
+"""Tables as CSV, LaTeX and HTML. Whatever a label or a word says, it stays text."""
+
+import html
+import re
+from collections.abc import Callable
+
+import pandas as pd
+
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a line break, [ and * would be read as its options
+    "*": "{*}",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "–": "--",
+}
+
+
+def spreadsheet_text(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from reading the cell as a formula."""
+    return "'" + cell if FORMULA.match(cell) else cell
+
+
+def latex_text(text: str) -> str:
+    return text.translate(str.maketrans(LATEX))
+
+
+def _map_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    def changed(value: object) -> object:
+        return change(value) if isinstance(value, str) else value
+
+    table = table.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else c.map(changed))
+    table = table.rename(index=changed, columns=changed)
+    return table.rename_axis(
+        index=[*map(changed, table.index.names)], columns=[*map(changed, table.columns.names)]
+    )
+
+
+def for_spreadsheet(table: pd.DataFrame) -> pd.DataFrame:
+    return _map_text(table, spreadsheet_text)
+
+
+def _rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
+    def text(value: object, digits: int) -> str:
+        if pd.isna(value):
+            return "–"
+        return f"{value:z.{digits}f}" if isinstance(value, float) else str(value)
+
+    cells = {
+        position: [text(value, 3 if name == "p" else digits) for value in column]
+        for position, (name, column) in enumerate(table.items())
+    }
+    return pd.DataFrame(cells, table.index, dtype=object).set_axis(table.columns, axis=1)
+
+
+def to_latex(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
+    """A `table` environment. It needs the booktabs package."""
+    text = _map_text(_rounded(table, digits), latex_text)
+    columns = "l" * table.index.nlevels + "r" * table.shape[1]
+    body = text.to_latex(column_format=columns, multirow=False, multicolumn_format="c")
+    return (
+        f"\\begin{{table}}\n\\centering\n{body}\\caption{{{latex_text(caption)}}}\n\\end{{table}}\n"
+    )
+
+
+def paragraph(text: str) -> str:
+    return f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</p>'
+
+
+def to_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
+    cells = _rounded(table, digits).to_html(border=0, classes="tex2jax_ignore mathjax_ignore")
+    return f"<div>{cells}<em>{paragraph(caption)}</em></div>"

@@ -1,0 +1,109 @@
+"""Finds the notebooks, and executes them with papermill in this Python."""
+
+import logging
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+
+from compound_lib.errors import InputError
+
+_PACKAGE = Path(__file__).parent.parent
+FOLDER = (
+    _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
+)
+DEFAULT_UP_TO = "07"
+
+
+class OwnPython(AsyncKernelManager):
+    """With no kernel folders to search, "python3" means the interpreter that runs this."""
+
+    def __init__(self, **options: Any) -> None:
+        # Unix sockets are private to the user, unlike TCP ports.
+        transport = "tcp" if sys.platform == "win32" else "ipc"
+        specs = KernelSpecManager(kernel_dirs=[])
+        super().__init__(kernel_spec_manager=specs, transport=transport, **options)
+
+
+def find_notebooks(names: Sequence[str]) -> list[Path]:
+    """By number, name, both, or path; `compounds` and `all` are groups. None means 01 to 07."""
+    known = sorted(FOLDER.glob("*.ipynb"))
+    found = [] if names else [path for path in known if path.stem[:2] <= DEFAULT_UP_TO]
+    for name in names:
+        stem = name.removesuffix(".ipynb")
+        if name.endswith(".ipynb") and Path(name).is_file():
+            found.append(Path(name))
+        elif name in ("compounds", "all"):
+            found += known
+        elif matches := [p for p in known if stem.zfill(2) in (p.stem, p.stem[:2], p.stem[3:])]:
+            found += matches
+        else:
+            choices = ", ".join(path.stem for path in known)
+            raise InputError(f"No notebook {name!r}. Choose from {choices}, compounds or all.")
+    return list(dict.fromkeys(found))
+
+
+def _literal(path: Path) -> str:
+    return str(path).replace("{", "{{").replace("}", "}}")  # papermill formats its paths
+
+
+def declared_parameters(notebook: Path) -> set[str]:
+    try:
+        return set(papermill.inspect_notebook(_literal(notebook)))
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise InputError(f"{notebook} is not a readable Python notebook: {error}") from error
+
+
+class _Progress:
+    """Passes on the training bar, and none of a notebook's other printing."""
+
+    def write(self, text: str) -> None:
+        if text.startswith(("\rTraining", "Waiting for")) or text == "\n":
+            sys.stderr.write(text)
+
+    def flush(self) -> None:
+        sys.stderr.flush()
+
+
+def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> None:
+    """The notebook is kept at `target` even if it fails."""
+    logging.getLogger("papermill").addHandler(logging.NullHandler())
+    declared = declared_parameters(notebook)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        papermill.execute_notebook(
+            _literal(notebook),
+            _literal(target),
+            {name: value for name, value in parameters.items() if name in declared},
+            kernel_name="python3",
+            kernel_manager_class=f"{__name__}.OwnPython",
+            progress_bar=False,
+            stdout_file=_Progress(),
+            coalesce_streams=True,
+        )
+    except papermill.PapermillExecutionError as error:
+        source = "\n".join(f"    {line}" for line in error.source.splitlines())
+        raise InputError(
+            f"{notebook.stem} failed in cell [{error.exec_count}]:\n{source}\n"
+            f"{error.ename}: {error.evalue}\nThe notebook so far is in {target}."
+        ) from error
+    except DeadKernelError as error:
+        raise InputError(
+            f"The kernel of {notebook.stem} died, perhaps for lack of memory. "
+            f"The notebook so far is in {target}."
+        ) from error
+
+
+def copy_notebooks(folder: Path) -> None:
+    """Never overwrites: a notebook that is there may have been edited."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for notebook in FOLDER.glob("*.ipynb"):
+        if not (folder / notebook.name).exists():
+            shutil.copyfile(notebook, folder / notebook.name)

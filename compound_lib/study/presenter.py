@@ -1,0 +1,60 @@
+"""What a notebook shows: tables, figures and computed sentences, also kept in the result folder."""
+
+import warnings
+
+import pandas as pd
+from IPython import get_ipython
+from IPython.display import HTML, display
+from matplotlib.figure import Figure
+
+from compound_lib.errors import DataWarning
+from compound_lib.study.export import paragraph, to_html
+from compound_lib.study.folder import ResultFolder, file_name
+
+
+class SystemExit(Exception):
+    """Ends a notebook early. papermill counts an exception of this name as success."""
+
+    def _render_traceback_(self) -> list[str]:
+        return []
+
+
+def plain_warnings() -> None:
+    """A warning about the user's data is shown as its message, without our file and line."""
+    usual = warnings.formatwarning
+
+    def format_warning(message: object, category: type[Warning], *args: object) -> str:
+        if issubclass(category, DataWarning):
+            return f"Warning: {message}\n"
+        return usual(message, category, *args)  # type: ignore[arg-type]
+
+    warnings.formatwarning = format_warning  # type: ignore[assignment]
+
+
+class Presenter:
+    folder: ResultFolder | None = None
+    notice = ""
+
+    def say(self, text: str) -> None:
+        if get_ipython():
+            display(HTML(paragraph(text)))
+        else:
+            print(text)
+
+    def table(self, table: pd.DataFrame, name: str, caption: str, digits: int = 2) -> None:
+        caption += f" Data: {self.notice}." if self.notice else ""
+        if self.folder:
+            self.folder.add_table(table, name, caption, digits)
+        shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}
+        display(shown, raw=True, metadata={"table": file_name(name)})
+
+    def figure(self, figure: Figure, name: str) -> None:
+        if self.notice:
+            figure.supxlabel(f"Data: {self.notice}", fontsize="x-small", color="dimgrey")
+        if self.folder:
+            self.folder.add_figure(figure, name)
+        display(figure, metadata={"figure": file_name(name)})
+
+    def stop(self, reason: str) -> None:
+        self.say(reason)
+        raise SystemExit
