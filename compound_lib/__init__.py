@@ -1,10 +1,12 @@
 """When does a second set of labels help a model? The package under the notebooks."""
 
 import os
+import warnings
 from importlib import import_module
 from typing import Any
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # TensorFlow reads this when it is imported
+warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars are text
 
 _HOMES = {
     "CompoundClassifier": "compounds.classifier",

@@ -58,3 +58,29 @@ def lab(folder: Path) -> None:
     copy_notebooks(folder)
     ours = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
     sys.exit(subprocess.call([sys.executable, "-m", "jupyterlab"], cwd=folder, env=ours))
+
+
+@main.command()
+@click.argument("data")
+@click.option("--out", required=True, metavar="MODEL", type=Path, help="The file to save.")
+@click.option(
+    "--model", default="fast", metavar="NAME", help="fast (default), best, STL, TL_E, ..."
+)
+@click.option("--vectors", default="minilm", metavar="V", help="As for run.")
+def train(data: str, out: Path, model: str, vectors: str) -> None:
+    """Fit a classifier on DATA's train split, select on its dev split, and save it."""
+    from compound_lib.compounds import commands
+
+    commands.train(data, out, model, vectors)
+
+
+@main.command()
+@click.argument("model", type=Path)
+@click.argument("compounds", nargs=-1, metavar="[COMPOUND]...")
+@click.option("--file", metavar="F", type=Path, help="One compound a line, or a table.")
+@click.option("--top", default=1, metavar="K", type=click.IntRange(1), help="Relations to list.")
+def predict(model: Path, compounds: tuple[str, ...], file: Path | None, top: int) -> None:
+    """Print the likeliest relations of compounds, as TSV."""
+    from compound_lib.compounds import commands
+
+    commands.predict(model, compounds, file, top)

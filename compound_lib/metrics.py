@@ -46,9 +46,8 @@ def macro_f1(labels: Mapping[str, Sequence[str]] | Sequence[str] | None = None) 
 
     def metric(counts: Counts) -> np.ndarray:
         if labels is None:
-            chosen = counts.labels[counts.gold.reshape(-1, len(counts.labels)).any(0)].tolist()
-        else:
-            chosen = list(labels[str(counts.task)] if isinstance(labels, Mapping) else labels)
+            return _percent(counts.f1().sum(-1), (counts.gold > 0).sum(-1)) / 100
+        chosen = labels[str(counts.task)] if isinstance(labels, Mapping) else labels
         return counts.f1()[..., counts.labels.isin(chosen)].sum(-1) / (len(chosen) or np.nan)
 
     return metric

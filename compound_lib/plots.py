@@ -69,7 +69,7 @@ def _legend(figure: Figure, ax: Axes) -> None:
 def bars(table: pd.DataFrame, label: str) -> Chart:
     """A group of bars per row, and a colour per column."""
     parts = _parts(table)
-    figure, axes = panels(list(parts), 5, 3.6)
+    figure, axes = panels(list(parts), 5, 3.6, sharex=True)
     for ax, part in zip(axes, parts.values(), strict=True):
         part.plot.barh(ax=ax, width=0.8, legend=False, linewidth=0)
         ax.set(xlabel=label, ylim=(len(part) - 0.5, -0.5))
@@ -131,8 +131,8 @@ def training_curves(history: pd.DataFrame) -> Chart:
     for ax, (measure, task) in zip(axes, titles, strict=True):
         for _, run in history[history.task == task].groupby("run_id"):
             best = [int(run["dev accuracy"].argmax())]
-            style = {"color": colour(run.model.iloc[0]), "alpha": 0.7, "markevery": best}
-            ax.plot(run.epoch, run[measure], "o-", **style)
+            shade = colour(run.model.iloc[0])
+            ax.plot(run.epoch, run[measure], "o-", color=shade, alpha=0.7, markevery=best)
         ax.set(xlabel="epoch", ylabel=measure + " (%)" * (measure == "dev accuracy"))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure

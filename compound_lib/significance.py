@@ -53,7 +53,10 @@ def _systems(predictions: pd.DataFrame, by: Columns, units: np.ndarray) -> dict[
 
 
 def _frame(columns: dict[tuple[Any, ...], Any], by: Columns, measured: bool) -> pd.DataFrame:
+    """Columns are grouped level by level, each in the order in which its values first came."""
     frame = pd.DataFrame(columns).rename_axis(columns=["measure", *by])
+    ranks = [pd.factorize(frame.columns.get_level_values(name))[0] for name in ("measure", *by)]
+    frame = frame.iloc[:, np.lexsort(ranks[::-1])]
     return frame if measured else frame.droplevel("measure", axis=1)
 
 

@@ -14,12 +14,15 @@ Scored = Mapping[str, Sequence[str]]
 
 
 def baselines(compounds: pd.DataFrame) -> pd.DataFrame:
-    """Predictions of the majority label, and of the right word's most frequent label in train."""
+    """Predictions of the majority label, and of the right word's most frequent label in train.
+
+    A tie goes to the label that is first in the alphabet.
+    """
     tables, rows = [], compounds[held_out(compounds)]
     for task in task_names(compounds):
         train = training_rows(compounds).dropna(subset=task)
         majority = train[task].mode()[0]
-        counts = train.groupby(["right", task], sort=False).size().reset_index(name="n")
+        counts = train.groupby(["right", task]).size().reset_index(name="n")
         usual = counts.loc[counts.groupby("right").n.idxmax()].set_index("right")[task]
         guesses = {"majority": majority, "right word": rows.right.map(usual).fillna(majority)}
         for model, predicted in guesses.items():
@@ -42,15 +45,17 @@ def by_unseen(predictions: pd.DataFrame, compounds: pd.DataFrame) -> pd.DataFram
     return pd.concat([predictions[groups[name]].assign(unseen=name) for name in groups])
 
 
-def across(table: pd.DataFrame, level: str) -> pd.DataFrame:
-    """A score table for reading: `level` across, and a line of `mean [low, high]` per system."""
+def across(table: pd.DataFrame, levels: list[str]) -> pd.DataFrame:
+    """A score table for reading: `levels` across, `mean [low, high]` in each cell."""
     ours = [f"{row.mean:.1f} [{row.low:.0f}, {row.high:.0f}]" for row in table.itertuples()]
-    lines = pd.DataFrame({"ours": ours}, table.index)
+    cells = pd.Series(ours, table.index)
     if "paper" in table:
-        lines["paper"] = table.paper.map("{:.1f}".format, na_action="ignore")
-    cells = lines.rename_axis(columns="source").stack()
-    order = cells.index.droplevel(level).unique(), table.index.unique(level)
-    return cells.unstack(level).reindex(order[0], columns=order[1])
+        published = table.paper.map("{:.1f}".format, na_action="ignore")
+        cells = (
+            pd.DataFrame({"ours": cells, "paper": published}).rename_axis(columns="source").stack()
+        )
+    columns = cells.reset_index().set_index(levels).index.unique()
+    return cells.unstack(levels).reindex(cells.index.droplevel(levels).unique(), columns=columns)
 
 
 def confusion(predictions: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:

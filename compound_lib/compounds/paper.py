@@ -93,6 +93,13 @@ TABLE_8 = _by_model(
     },
 )
 
+BEST = (  # of any model, listed under ours of that name
+    pd.concat({"accuracy": _TEST, "paper macro-F1": TABLE_8["paper macro-F1"]}, names=["measure"])
+    .groupby(["measure", "task"])
+    .max()
+    .pipe(lambda best: pd.concat({"best": best}, names=["model"]))
+)
+
 TABLE_9 = _by_model(
     ["task", "unseen"],
     {

@@ -11,6 +11,7 @@ from compound_lib.compounds import paper
 from compound_lib.compounds.data import SAMPLE_NOTICE, load_compounds
 from compound_lib.compounds.describe import common_labels
 from compound_lib.compounds.experiment import Results, run_networks
+from compound_lib.compounds.frozen import choose_encoder
 from compound_lib.compounds.jobs import Builder
 from compound_lib.compounds.parameters import Parameters
 from compound_lib.compounds.planning import Planner, require_labels, vocabulary
@@ -69,6 +70,12 @@ class Study(Presenter):
     def vectors(self) -> Vectors:
         return lookup_vectors(self.parameters.vectors, self.words)
 
+    @property
+    def encoder(self) -> str:
+        given = self.parameters
+        small = "minilm" if given.quick and not given.vectors.startswith("hf:") else None
+        return choose_encoder(given.encoder or small, given.vectors)
+
     def open_folder(self, out: str) -> None:
         given = self.parameters
         hashes = {"data": digest(self.compounds.to_csv()), "vectors": digest(self.vectors.matrix)}
@@ -94,13 +101,12 @@ class Study(Presenter):
     def say_which_differ(self, gains: pd.DataFrame, baseline: str) -> None:
         """A sentence on the table that `compare` returns."""
         clear = [
-            f"{name[-1]} is {'better' if gain > 0 else 'worse'} on {' '.join(name[-2::-1])}"
-            for name, gain in gains.gain[gains.p < LEVEL].items()
+            f"{model} is {'better' if gain > 0 else 'worse'} on {' '.join(reversed(where))}"
+            for (*where, model), gain in gains.gain[gains.p < LEVEL].items()
         ]
         found = "; ".join(clear) or "no difference is distinguishable from noise"
-        self.say(
-            f"Against {baseline}: {qualified(found, self.parameters.seeds, self.parameters.quick)}."
-        )
+        given = self.parameters
+        self.say(f"Against {baseline}: {qualified(found, given.seeds, given.quick)}.")
 
     def train(
         self,
@@ -118,7 +124,8 @@ class Study(Presenter):
 
     def record(self, results: Results) -> Results:
         if self.folder:
-            self.folder.add_runs(results.runs, results.predictions)
+            listed = results.predictions.drop(columns="confidence", errors="ignore")
+            self.folder.add_runs(results.runs, listed)
         return results
 
     def beside(self, table: pd.DataFrame, published: pd.Series) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from compound_lib.compounds.splits import SPLIT_NAMES, compound_ids, task_names
 from compound_lib.errors import DataWarning, InputError
 
 MOST_BYTES, MOST_ROWS, MOST_LABELS = 200 * 10**6, 1_000_000, 1000
+SEPARATORS, WORKBOOKS = "\t,;|", (".xlsx", ".xlsm")
 HEADER_WITHIN = 50  # rows
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -54,11 +56,11 @@ def _text_rows(text: str, separator: str) -> Rows:
 
 def _readings(path: Path) -> Iterator[Rows]:
     """The rows of each sheet of a workbook, or of a text under each separator."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm"):
+    if path.suffix.lower() not in WORKBOOKS:
         text = read_text(path)
         if not text.strip():
             raise InputError(f"{path} is empty.")
-        yield from (_text_rows(text + "\n", separator) for separator in "\t,;|")
+        yield from (_text_rows(text + "\n", separator) for separator in SEPARATORS)
         return
     import openpyxl
 
@@ -146,6 +148,21 @@ def read_table(path: Path) -> pd.DataFrame:
     if not task_names(table):
         raise InputError(f"{path} has no label column.")
     return table
+
+
+def read_unlabelled(path: Path) -> list[tuple[str, str]]:
+    """Compounds to predict: a table with a header, or one compound a line."""
+    if found := find_table(path):
+        table = read_words(path, *found)
+        return list(zip(table.left, table.right, strict=True))
+    text = "" if path.suffix.lower() in WORKBOOKS else read_text(path)
+    lines = {n: line.strip() for n, line in enumerate(text.split("\n"), 1) if line.strip()}
+    if any(all(separator in line for line in lines.values()) for separator in SEPARATORS):
+        raise InputError(
+            f"{path} is a table: it needs a header with `compound`, or `left` and `right`."
+        )
+    unquoted = {n: re.sub(r'^"(.*)"$', r"\1", line) for n, line in lines.items()}
+    return [split_compound(line, f"{path}, line {number}") for number, line in unquoted.items()]
 
 
 def _warn(message: str) -> None:

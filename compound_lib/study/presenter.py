@@ -8,7 +8,7 @@ from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from compound_lib.errors import DataWarning
-from compound_lib.study.export import paragraph, to_html
+from compound_lib.study.export import paragraph, to_html, to_latex
 from compound_lib.study.folder import ResultFolder, file_name
 
 
@@ -41,8 +41,14 @@ class Presenter:
         else:
             print(text)
 
+    def _noted(self, caption: str) -> str:
+        return f"{caption} Data: {self.notice}." if self.notice else caption
+
+    def latex(self, table: pd.DataFrame, caption: str, digits: int = 2) -> str:
+        return to_latex(table, self._noted(caption), digits)
+
     def table(self, table: pd.DataFrame, name: str, caption: str, digits: int = 2) -> None:
-        caption += f" Data: {self.notice}." if self.notice else ""
+        caption = self._noted(caption)
         if self.folder:
             self.folder.add_table(table, name, caption, digits)
         shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}

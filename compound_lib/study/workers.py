@@ -26,6 +26,7 @@ WORKER_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
 }
+warnings.filterwarnings("ignore", "A worker was restarted")  # loky frees memory so; no job is lost
 _one_at_a_time = threading.Lock()  # Keras has global state, and a Dask worker may have threads
 
 

@@ -1,6 +1,7 @@
 """Pretrained Hugging Face encoders, loaded through keras-hub."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -33,9 +34,10 @@ def load_backbone(name: str, **changes: Any) -> Any:
         raise InputError(f"keras-hub cannot load {name!r}: {error}") from error
 
 
-def backbone_inputs(backbone: Any, ids: np.ndarray, mask: np.ndarray) -> dict[str, np.ndarray]:
-    inputs = {"token_ids": ids, "padding_mask": mask, "segment_ids": np.zeros_like(ids)}
-    return {name: inputs[name].astype("int32") for name in backbone.input}
+def backbone_inputs(backbone: Any, ids: Any) -> dict[str, Any]:
+    """For int32 piece ids with no padding."""
+    inputs = {"token_ids": ids, "padding_mask": ids * 0 + 1, "segment_ids": ids * 0}
+    return {name: inputs[name] for name in backbone.input}
 
 
 def piece_vectors(output: Any) -> Any:
@@ -49,17 +51,23 @@ def equal_lengths(lengths: Sequence[int] | np.ndarray, size: int) -> Iterator[np
         yield from np.split(rows, range(size, len(rows), size))
 
 
+@lru_cache(2)
+def frozen_backbone(name: str) -> Any:
+    """Shared between callers, so never to be trained."""
+    return load_backbone(name)
+
+
 def encode_words(name: str, words: set[str]) -> Found:
     """Each word alone through the encoder, its pieces averaged. Unknown is the empty text."""
-    tokenizer, backbone = load_tokenizer(name), load_backbone(name)
+    tokenizer, backbone = load_tokenizer(name), frozen_backbone(name)
     from keras import ops
 
     texts = ["", *sorted(words)]
     encodings = tokenizer.encode_batch(texts)
     vectors: dict[int, np.ndarray] = {}
     for rows in equal_lengths([len(encoding) for encoding in encodings], 256):
-        ids = np.array([encodings[row].ids for row in rows])
-        output = piece_vectors(backbone(backbone_inputs(backbone, ids, np.ones_like(ids))))
+        ids = np.array([encodings[row].ids for row in rows], "int32")
+        output = piece_vectors(backbone(backbone_inputs(backbone, ids)))
         vectors.update(zip(rows, ops.convert_to_numpy(output).mean(axis=1), strict=True))
     blank = {*encodings[0].ids, *map(tokenizer.token_to_id, ("[UNK]", "<unk>"))}
     known = {texts[row]: vectors[row] for row in vectors if set(encodings[row].ids) - blank}

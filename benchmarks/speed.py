@@ -1,0 +1,154 @@
+"""Time and memory. Run on an idle machine: python -m benchmarks.speed [NAME ...]
+
+Each benchmark runs in a process of its own with an empty cache. Its memory is the peak, over that
+process and its children together, of their proportional set size (Linux) or resident size.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from compound_lib import CompoundClassifier, load_compounds, lookup_vectors, open_study
+from compound_lib.cli import main
+from compound_lib.compounds.planning import Planner, vocabulary
+from compound_lib.compounds.settings import MODELS, Settings
+
+
+@contextmanager
+def timed(what: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    print(f"  {what}: {time.perf_counter() - start:.1f} s", flush=True)
+
+
+def many_compounds(n: int) -> pd.DataFrame:
+    """The paper's compounds, with their left words dealt out again."""
+    rows = load_compounds("fares2016").sample(n, replace=True, random_state=0, ignore_index=True)
+    return rows.assign(left=np.random.default_rng(0).permutation(rows.left.to_numpy()))
+
+
+def epoch(folder: Path) -> None:
+    """One STL epoch with catch-up Adam and with `fit`; and with ten times the data."""
+    from compound_lib.backend import keras
+    from compound_lib.compounds.catch_up import CatchUpAdam
+    from compound_lib.compounds.training import Epoch, plain_fit
+
+    def median(step: Epoch, words: np.ndarray, labels: np.ndarray) -> float:
+        times = []
+        for _ in range(4):
+            start = time.perf_counter()
+            step(words, labels)
+            times.append(time.perf_counter() - start)
+        return float(np.median(times[1:]))  # the first one compiles
+
+    words = vocabulary(compounds := load_compounds("fares2016"))
+    planner = Planner(pd.Index(words), lookup_vectors("minilm", words).matrix, Settings())
+    job, _ = planner.job(compounds, "STL", ["nombank"], 0)
+    ours = median(CatchUpAdam(job.build(), 5, "once"), *job.train)
+    plain = median(plain_fit(job.build(), Settings()), *job.train)
+    print(f"  catch-up {ours:.2f} s, Keras {keras.version()} fit {plain:.2f} s: {plain / ours:.1f}×")
+
+    train = compounds.query("split == 'train'")
+    copies = [train.assign(left=train.left + n, right=train.right + n) for n in "0123456789"]
+    words = vocabulary(larger := pd.concat([*copies, compounds.query("split == 'dev'")]))
+    matrix = np.resize(planner.matrix, (len(words), planner.matrix.shape[1]))
+    job, _ = Planner(pd.Index(words), matrix, Settings()).job(larger, "STL", ["nombank"], 0)
+    tenfold = median(CatchUpAdam(job.build(), 5, "tenfold"), *job.train)
+    print(f"  ten times the compounds and the words {tenfold:.2f} s: {tenfold / ours:.1f}×")
+
+
+def study(folder: Path) -> None:
+    """`make study`, and the same again."""
+    for what in "first run", "repeat":
+        before = len(list(folder.glob("cache/runs/*")))
+        with timed(what):
+            main(["run", "--data", "fares2016", "--out", str(folder)], standalone_mode=False)
+        print(f"  trained {len(list(folder.glob('cache/runs/*'))) - before} runs")
+    print(f"  cache: {sum(p.stat().st_size for p in folder.glob('cache/*/*')) / 1e6:.0f} MB")
+
+
+def seeds(folder: Path) -> None:
+    """The twelve models: ten seeds with two jobs, and with one."""
+    for jobs in 2, 1:
+        os.environ["COMPOUND_LIB_CACHE"] = str(folder / str(jobs))
+        opened = open_study(data="fares2016", seeds=10, jobs=jobs)
+        opened.vectors.counts()
+        with timed(f"{jobs} job(s)"):
+            opened.train(MODELS)
+
+
+def vector_file(folder: Path) -> None:
+    """5,000 words from a text file of 2 GB."""
+    values = " ".join(f"{x:.5f}" for x in np.random.default_rng(0).normal(size=300))
+    n = 2 * 10**9 // len(values)
+    with (path := folder / "vectors.txt").open("w") as file:
+        file.writelines(f"word{row} {values}\n" for row in range(n))
+    print(f"  memory before: {memory(psutil.Process()) / 1e9:.2f} GB")
+    with timed(f"{path.stat().st_size / 1e9:.1f} GB"):
+        lookup_vectors(path, [f"word{row}" for row in range(0, n, n // 5000)])
+
+
+def train(folder: Path, model: str = "fast") -> None:
+    """`compound-study train fares2016`."""
+    with timed(model):
+        command = ["train", "fares2016", "--model", model, "--out", str(folder / "model")]
+        main(command, standalone_mode=False)
+    print(f"  file: {(folder / 'model').stat().st_size / 1e6:.0f} MB")
+
+
+def train_best(folder: Path) -> None:
+    """The same with `--model best`."""
+    train(folder, "best")
+
+
+def predict(folder: Path) -> None:
+    """`compound-study predict` with `fast`, on 100,000 compounds."""
+    train(folder)
+    many_compounds(100_000)[["left", "right"]].to_csv(file := folder / "new.csv", index=False)
+    with (folder / "out.tsv").open("w") as out, timed("100,000 compounds"), redirect_stdout(out):
+        main(["predict", str(folder / "model"), "--file", str(file)], standalone_mode=False)
+
+
+def train_large(folder: Path) -> None:
+    """`fast` on 200,000 labelled compounds."""
+    rows = many_compounds(200_000)
+    with timed("fit"):
+        CompoundClassifier().fit(rows, rows.nombank)
+
+
+def memory(process: psutil.Process) -> int:
+    total = 0
+    with suppress(psutil.Error):
+        for member in process, *process.children(recursive=True):
+            info = member.memory_full_info()
+            total += getattr(info, "pss", info.rss)
+    return total
+
+
+BENCHMARKS: list[Callable[[Path], None]]
+BENCHMARKS = [epoch, study, seeds, vector_file, train, train_best, predict, train_large]
+
+if __name__ == "__main__":
+    named = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    if sys.argv[1:2] == ["--in"]:
+        named[sys.argv[3]](Path(sys.argv[2]))
+        sys.exit()
+    for name in sys.argv[1:] or named:
+        print(f"{name}: {named[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", "benchmarks.speed", "--in", folder, name]
+            env, peak = os.environ | {"COMPOUND_LIB_CACHE": f"{folder}/cache"}, 0
+            with subprocess.Popen(command, env=env) as child:
+                while child.poll() is None:
+                    peak = max(peak, memory(psutil.Process(child.pid)))
+                    time.sleep(1)
+        print(f"  peak memory: {peak / 1e9:.2f} GB", flush=True)

@@ -1,0 +1,71 @@
+"""`compound-study train` and `predict`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from compound_lib.compounds.classifier import CompoundClassifier
+from compound_lib.compounds.data import SAMPLE_NOTICE, load_compounds
+from compound_lib.compounds.explanation import ranked
+from compound_lib.compounds.model import BATCH, Model
+from compound_lib.compounds.planning import require_labels
+from compound_lib.compounds.splits import task_names
+from compound_lib.compounds.tables import read_unlabelled, split_compound
+from compound_lib.errors import InputError
+from compound_lib.metrics import calibration_error
+from compound_lib.storage import replacing
+from compound_lib.study.export import for_spreadsheet
+from compound_lib.study.presenter import plain_warnings
+
+
+def _check_target(out: Path) -> None:
+    """Before training, so that an hour's work has somewhere to go and destroys nothing."""
+    if out.exists():
+        try:
+            Model.load(out)
+        except InputError as error:
+            raise InputError(f"{error} It is left as it is: choose another --out.") from error
+        return
+    with replacing(out) as draft:
+        draft.touch()
+    out.unlink()
+
+
+def train(data: str, out: Path, model: str, vectors: str) -> None:
+    plain_warnings()
+    compounds = load_compounds(data)
+    tasks = task_names(compounds)
+    require_labels(compounds, tasks, ["train"])
+    _check_target(out)
+    train, dev, test = (compounds[compounds.split == split] for split in ("train", "dev", "test"))
+    notice = f" ({SAMPLE_NOTICE})" * (data == "sample")
+    print(f"Training {model} on {len(train):,} compounds{notice}", file=sys.stderr)
+    validation = (dev, dev[tasks]) if dev[tasks].count().all() else ()
+    classifier = CompoundClassifier(model, vectors=vectors, verbose=True)
+    classifier.fit(train, train[tasks], *validation).save(out)
+
+    for task, classes, p in zip(
+        tasks, classifier.classes_, classifier.predict_proba(test), strict=True
+    ):
+        if (known := test[task].notna().to_numpy()).any():
+            right = classes[p[known].argmax(axis=1)] == np.array(test[task][known])
+            gap = calibration_error(p[known].max(axis=1), right)
+            print(
+                f"{task}: accuracy {100 * right.mean():.1f}%, calibration error {gap:.1f} points, "
+                f"on {known.sum():,} test compounds"
+            )
+    print(f"Saved {out}")
+
+
+def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -> None:
+    pairs = [split_compound(text, "Put each compound in quotes") for text in compounds]
+    pairs += read_unlabelled(file) if file else []
+    if not pairs:
+        raise InputError('Give compounds, such as "street protest", or --file.')
+    model = Model.load(path)
+    for start in range(0, len(pairs), BATCH):
+        table = for_spreadsheet(ranked(model, pairs[start : start + BATCH], top))
+        style = {"sep": "\t", "lineterminator": "\n", "float_format": "%.4f"}
+        table.to_csv(sys.stdout, index=False, header=not start, **style)

@@ -1,0 +1,72 @@
+"""The kernel model's features: word vectors, and what a frozen encoder makes of the pair."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+
+from compound_lib.compounds.kernel import fit_kernel, kernel_scores
+from compound_lib.compounds.reading import Pairs, Pieces
+from compound_lib.storage import Arrays, code_version, digest
+from compound_lib.vectors.encoders import backbone_inputs, frozen_backbone
+from compound_lib.vectors.lookup import MINILM, stamp
+
+BERT = "google-bert/bert-base-uncased"
+
+
+def choose_encoder(encoder: str | None, vectors: str) -> str:
+    """BERT, which is English, unless the vectors already name another encoder."""
+    name = encoder or (vectors if vectors.startswith("hf:") else BERT)
+    return MINILM if name == "minilm" else name.removeprefix("hf:")
+
+
+def features(encoder: str | None, pairs: Pairs, vectors: np.ndarray) -> list[np.ndarray]:
+    """`vectors`, and the layers a third and two thirds up: on dev these beat the last one."""
+    if not encoder:
+        return [vectors]
+    backbone, pieces = frozen_backbone(encoder), Pieces.cut(encoder, pairs)
+    from compound_lib.backend import keras
+
+    layers = backbone.transformer_layers
+    outputs = [layers[max(0, len(layers) * part // 3 - 1)].output for part in (1, 2)]
+    lower = keras.Model(backbone.input, outputs)
+    blocks = np.empty((2, len(pairs), 2, backbone.hidden_dim), "float16")
+    for rows in pieces.groups(256):
+        ids, shares = pieces.batch(rows)
+        blocks[:, rows] = shares @ np.array(lower(backbone_inputs(backbone, ids)))
+    return [vectors, *blocks]
+
+
+@dataclass(frozen=True)
+class KernelJob:
+    """Trains on the rows marked `train`, and scores the others. Test labels never come here."""
+
+    encoder: str | None
+    pairs: Pairs
+    vectors: np.ndarray
+    labels: np.ndarray
+    n_labels: tuple[int, ...]
+    train: np.ndarray
+    source = None
+
+    @staticmethod
+    def code() -> str:
+        ours = (f"compounds/{name}" for name in ("frozen", "kernel", "calibration", "reading"))
+        libraries = [version(name) for name in ("keras", "keras-hub", "tensorflow")]
+        return digest(code_version(*ours, "vectors/encoders"), libraries)
+
+    @cached_property
+    def key(self) -> str:
+        encoder = self.encoder and (self.encoder, stamp(Path(self.encoder)))
+        data = self.pairs, self.vectors, self.labels, self.n_labels, self.train
+        return digest(self.code(), encoder, *data)
+
+    def run(self, source: Arrays | None) -> Arrays:
+        start, blocks = perf_counter(), features(self.encoder, self.pairs, self.vectors)
+        train, rest = ([block[rows] for block in blocks] for rows in (self.train, ~self.train))
+        labels = self.labels[self.train], self.labels[~self.train]
+        scores = kernel_scores(fit_kernel(train, labels[0], rest, labels[1], self.n_labels), rest)
+        return {"scores": scores, "seconds": np.array(perf_counter() - start)}

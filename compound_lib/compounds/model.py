@@ -1,0 +1,123 @@
+"""A trained model: plain arrays and a description, in memory and in its file."""
+
+import json
+import zipfile
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from compound_lib.compounds.calibration import combine
+from compound_lib.compounds.frozen import features
+from compound_lib.compounds.kernel import kernel_scores
+from compound_lib.compounds.reading import Pairs, Pieces
+from compound_lib.compounds.settings import MODELS
+from compound_lib.errors import InputError
+from compound_lib.storage import Arrays, read_arrays, write_arrays
+from compound_lib.vectors.lookup import find_vectors
+
+KIND, FORMAT = "compound classifier", 1
+NAMES = "fast", "best", *MODELS
+BATCH = 10_000  # compounds at a time, which bounds the memory that predicting needs
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+@dataclass(frozen=True)
+class Model:
+    """docs/models.md lists the arrays. `parameters` are the classifier's, kept for `load`."""
+
+    name: str
+    vectors: str
+    encoder: str
+    tasks: list[str]
+    classes: list[list[Any]]
+    one_column: bool
+    parameters: dict[str, Any]
+    words: list[str] = field(default_factory=list)
+    arrays: Arrays = field(default_factory=dict, repr=False)
+
+    def _part(self, prefix: str) -> Arrays:
+        names = (name for name in self.arrays if name.startswith(f"{prefix}/"))
+        return {name.removeprefix(f"{prefix}/"): self.arrays[name] for name in names}
+
+    @cached_property
+    def _tuned(self) -> Any:
+        from compound_lib.compounds.fine_tuning import Tuned
+
+        tuned = Tuned(self.encoder, [len(classes) for classes in self.classes])
+        tuned.load(self._part("tuned"))
+        return tuned
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)}  # for joblib: without Keras
+
+    def word_vectors(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        """Each word's vector, and its place in `words`: -1 if it had to be looked up afresh."""
+        flat = np.array(pairs, object).ravel()
+        ids = pd.Index(self.words).get_indexer(flat)
+        vectors = self.arrays["vectors"][ids]
+        if (ids < 0).any():
+            codes, new = pd.factorize(flat[ids < 0])
+            found = find_vectors(self.vectors, list(new))["matrix"]
+            if found.shape[1] != vectors.shape[1]:
+                raise InputError(f"{self.vectors} no longer holds the vectors the model learnt on.")
+            vectors[ids < 0] = found[codes]
+        return vectors.reshape(len(pairs), 2, -1), ids.reshape(-1, 2)
+
+    def _network_scores(self, task: int, vectors: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """A new word keeps its pretrained vector, as any word does that training never meets."""
+        embedding, w1, b1, w2, b2 = (self.arrays[f"network/{task}/{at}"] for at in range(5))
+        pair = np.where(ids[..., None] >= 0, embedding[ids], vectors).reshape(len(ids), -1)
+        return expit(pair @ w1 + b1) @ w2 + b2
+
+    def member_scores(self, pairs: Pairs) -> list[list[np.ndarray]]:
+        """Per task, the logits of each model in the ensemble."""
+        vectors, ids = self.word_vectors(pairs)
+        if self.name in MODELS:
+            return [[self._network_scores(task, vectors, ids)] for task in range(len(self.tasks))]
+        members = [kernel_scores(self._part("kernel"), features(self.encoder, pairs, vectors))]
+        if self.name == "best":
+            members.append(self._tuned.scores(Pieces.cut(self.encoder, pairs)))
+        cuts = np.cumsum([len(classes) for classes in self.classes])[:-1]
+        return [list(task) for task in np.split(np.array(members), cuts, axis=2)]
+
+    def probabilities(self, pairs: Pairs) -> list[np.ndarray]:
+        """Per task, a row per compound and a column per class."""
+        results = [np.empty((len(pairs), len(classes))) for classes in self.classes]
+        for start in range(0, len(pairs), BATCH):
+            for task, members in enumerate(self.member_scores(pairs[start : start + BATCH])):
+                calibration = self.arrays[f"weights/{task}"], self.arrays[f"offset/{task}"]
+                results[task][start : start + BATCH] = combine(members, *calibration)
+        return results
+
+    def save(self, path: Path) -> None:
+        about = {"kind": KIND, "format": FORMAT} | self.__getstate__() | {"arrays": [*self.arrays]}
+        text = np.frombuffer(json.dumps(about).encode(), "uint8")
+        write_arrays(path, self.arrays | {"about": text})
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        try:
+            arrays = read_arrays(path)
+            about = json.loads(arrays.pop("about").tobytes())
+            kind, newer = about.pop("kind"), about.pop("format") > FORMAT
+            if not newer:
+                if (
+                    kind != KIND
+                    or set(about["arrays"]) != set(arrays)
+                    or about["name"] not in NAMES
+                ):
+                    raise ValueError
+                return cls(**about | {"arrays": arrays})
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        except (zipfile.BadZipFile, KeyError, ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is not a saved {KIND}, or is damaged.") from error
+        raise InputError(f"{path} was saved by a later release. Upgrade to load it.")

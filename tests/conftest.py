@@ -1,0 +1,97 @@
+import functools
+import http.server
+import os
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from compound_lib import downloads, load_compounds
+from compound_lib.cli import main
+from compound_lib.compounds.planning import vocabulary
+from compound_lib.errors import UnavailableError
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if the real data is missing")
+
+
+class Quiet(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+
+@contextmanager
+def serving(folder, handler=Quiet):
+    handler = functools.partial(handler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """A cache of the tests' own, and a mirror that has nothing: no test downloads a data set."""
+    with serving(tmp_path_factory.mktemp("mirror")) as url:
+        os.environ["COMPOUND_LIB_MIRROR"] = url
+        os.environ["COMPOUND_LIB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+        yield
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("COMPOUND_LIB_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def no_data(tmp_path, monkeypatch):
+    monkeypatch.setenv("COMPOUND_LIB_DATA", str(tmp_path / "data"))
+    monkeypatch.setattr(downloads, "HOME", tmp_path / "home")
+    return tmp_path / "data"
+
+
+@pytest.fixture(scope="session")
+def real(request):
+    """Calls a loader of published data, and skips the test if that is not on this machine."""
+
+    def load(loader, *args, **options):
+        try:
+            return loader(*args, **options)
+        except UnavailableError:
+            if request.config.getoption("--no-skips"):
+                raise
+            pytest.skip("needs the real data; set COMPOUND_LIB_DATA")
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def fares(real):
+    return real(load_compounds, "fares2016")
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return load_compounds("sample")
+
+
+@pytest.fixture(scope="session")
+def tiny_vectors(sample, tmp_path_factory):
+    """A file of random 16-d vectors for the sample's words, and for "zebra"."""
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("vectors") / "tiny.txt"
+    rows = ([word, *rng.normal(size=16).round(3)] for word in [*vocabulary(sample), "zebra"])
+    path.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    return lambda *args: CliRunner().invoke(main, [*map(str, args)], catch_exceptions=False)

@@ -1,0 +1,151 @@
+import csv
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from compound_lib import load_compounds
+from compound_lib.compounds import tables
+from compound_lib.compounds.splits import make_split
+from compound_lib.errors import DataWarning, InputError
+
+CLEAN = (
+    "compound,kind,code,split\nnull value,NA,1,train\nolive oil bottle,,2,dev\nnan bread,x,1,test\n"
+)
+EXPECTED = pd.DataFrame(
+    {
+        "left": ["null", "olive oil", "nan"],
+        "right": ["value", "bottle", "bread"],
+        "split": ["train", "dev", "test"],
+        "kind": ["NA", None, "x"],
+        "code": ["1", "2", "1"],
+    },
+    dtype="str",
+)
+AS_SAVED = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "case": CLEAN.replace("compound,kind", "Compound,KIND").replace("train", "Train"),
+    "spaces": CLEAN.replace(",", " , ").replace("olive oil", " olive  oil"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "title": "My compound list, v2\n\n" + CLEAN,
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, **options):
+        path = tmp_path / "mine.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_compounds(path, **options)
+
+    return load
+
+
+@pytest.mark.parametrize("name", AS_SAVED)
+def test_files_as_people_save_them(load, name):
+    pd.testing.assert_frame_equal(load(AS_SAVED[name]), EXPECTED)
+
+
+def test_xlsx(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for line in ["A title", *CLEAN.splitlines()]:
+        sheet.append([int(cell) if cell.isdigit() else cell or None for cell in line.split(",")])
+    book.save(tmp_path / "mine.xlsx")
+    pd.testing.assert_frame_equal(load_compounds(tmp_path / "mine.xlsx"), EXPECTED)
+
+
+CELL = st.text("abé\"',;|=<%\\1", min_size=1, max_size=5)
+
+
+@pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
+@given(
+    st.lists(st.lists(CELL, min_size=3, max_size=3), min_size=1, max_size=8),
+    st.sampled_from(",;\t"),
+)
+def test_any_cell_survives(tmp_path_factory, rows, separator):
+    path = tmp_path_factory.mktemp("t") / "t.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([["left", "right", "label"], *rows])
+    assert load_compounds(path)[["left", "right", "label"]].to_numpy().tolist() == rows
+
+
+def test_a_lone_quote_is_a_word(load):
+    assert load('left,right,kind\n",mark,a\noil,well,b\n').left.tolist() == ['"', "oil"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("compound,kind\n", "no compounds"),
+        ("compound\nolive oil\n", "no label column"),
+        ("a,b\nc,d\n", "no header"),
+        ("compound,kind\nolive oil,a\n\nteapot,b\n", "row 4: 'teapot'"),
+        ("left,right,kind\nolive,,a\n", "row 2"),
+        ("compound,kind,split\nolive oil,a,tset\n", "row 2: split 'tset'"),
+        ("compound,kind\nolive oil,a,b\n", "row 2: 'b'"),
+        ("compound,kind,Kind\nolive oil,a,b\n", "twice"),
+        (b"compound,kind\ncaf\xe9 table,a\n", "line 2: not UTF-8"),
+    ],
+)
+def test_bad_files_are_named_with_the_cause(load, content, cause):
+    with pytest.raises(InputError, match=f"mine.csv.*{cause}"):
+        load(content)
+
+
+@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_ROWS"])
+def test_size_limits(load, monkeypatch, limit):
+    monkeypatch.setattr(tables, limit, 2)
+    with pytest.raises(InputError, match="limit"):
+        load(CLEAN)
+
+
+def test_repeats_are_reported_by_row_and_kept(load):
+    rows = "a b,x,train\na b,x,train\nc d,x,train\nc d,y,train\ne f,x,train\nE f,x,test\n"
+    with pytest.warns(DataWarning) as caught:
+        assert len(load("compound,kind,split\n" + rows)) == 6
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "duplicates: 'a b' in rows 2, 3" in said
+    assert "conflicting labels: 'c d' in rows 4, 5" in said
+    assert "a leak between splits: 'e f' in rows 6, 7" in said
+
+
+def test_made_splits_are_seeded_and_do_not_leak(sample):
+    twice = pd.concat([sample, sample.assign(left=sample.left.str.upper())], ignore_index=True)
+    split = make_split(twice)
+    assert split[: len(sample)].tolist() == split[len(sample) :].tolist()
+    assert split.equals(make_split(twice)) and not split.equals(make_split(twice, seed=1))
+    assert split.value_counts(normalize=True).round(1).tolist() == [0.7, 0.2, 0.1]
+
+    words = sample.assign(split=make_split(sample, "lexical")).query("split != 'unused'")
+    places = words.melt("split", ["left", "right"]).groupby("value").split
+    assert places.nunique().max() == 1 and words.split.nunique() == 3
+
+
+def conll(*compounds):
+    return "\n".join(
+        "".join(f"{n}\t{w}s\t{w}\tNN\t_\t_\t_\t{label}\n" for n, w in enumerate(words, 1))
+        for *words, label in map(str.split, compounds)
+    )
+
+
+def test_a_conll_folder(tmp_path):
+    (tmp_path / "a_train.conll").write_text(conll("dog bite X", "cat toy Y"))
+    (tmp_path / "b_train.conll").write_text(conll("dog bite P", "cat toy _"))
+    loaded = load_compounds(tmp_path, word_form="lemma").fillna("").to_numpy().tolist()
+    assert loaded == [["dog", "bite", "train", "X", "P"], ["cat", "toy", "train", "Y", ""]]
+
+    (tmp_path / "b_train.conll").write_text(conll("dog bite P", "cat flap Q"))
+    with pytest.raises(InputError, match="b_train.conll, line 4.*must align"):
+        load_compounds(tmp_path)
+    (tmp_path / "b_train.conll").write_text("1\tdog\n")
+    with pytest.raises(InputError, match="b_train.conll, line 1"):
+        load_compounds(tmp_path)

@@ -1,0 +1,112 @@
+"""The real data against the paper's tables."""
+
+import pytest
+
+from compound_lib import load_compounds, open_study
+from compound_lib.compounds import analysis, claims, describe, paper
+from compound_lib.compounds.data import TRATZ, load_occurrences
+from compound_lib.compounds.glossary import glossary
+from compound_lib.compounds.splits import compound_ids, task_names
+from compound_lib.metrics import accuracy
+from compound_lib.significance import seed_scores
+
+
+def test_table_1(fares):
+    assert describe.split_sizes(fares).equals(paper.TABLE_1)
+
+
+def test_label_counts(fares):
+    assert fares.groupby("split").nombank.nunique().to_dict() == {
+        "train": 17,
+        "dev": 12,
+        "test": 16,
+    }
+    assert (fares.nombank.nunique(), fares.pcedt.nunique()) == (18, 35)
+    train = describe.training_rows(fares)
+    assert (train.nombank == "ARG1").sum() == 4934
+    assert train.pcedt.value_counts()[["RSTR", "ACT-arg"]].tolist() == [3618, 274]
+    assert describe.label_shares(fares).train.groupby("task").max().round(2).tolist() == [
+        71.18,
+        52.19,
+    ]
+
+
+def test_unseen_goes_by_position(fares):
+    assert describe.split_overlap(fares)["compounds", "test"].tolist() == [351, 286, 72, 1]
+
+
+def test_tables_6_and_7_differ_from_the_paper_in_one_cell(fares):
+    differences = {}
+    for given, other in ("pcedt", "nombank"), ("nombank", "pcedt"):
+        ours = describe.correspondence(fares, given, other).round(2)
+        differences |= ours[ours != paper.TABLES_6_7[given]].stack().dropna().to_dict()
+    assert differences == {("ARG0", "ACT-arg"): 0.46}
+
+
+def test_aim_hides_behind_rstr(fares):
+    overlaps = [describe.lexical_overlap(fares, "pcedt", side) for side in ("left", "right")]
+    assert [round(table.loc["AIM", "RSTR"], 2) for table in overlaps] == [78.35, 73.63]
+
+
+def test_information(fares):
+    table = describe.label_information(fares).round(2)
+    assert table.entropy.tolist() == [1.60, 2.26]
+    assert table["mutual information"].tolist() == [0.19, 0.19]
+
+
+def test_baselines(fares):
+    test = analysis.baselines(fares).query("split == 'test'")
+    scores = seed_scores(test, accuracy, ["model", "task"]).round(1)
+    assert scores.iloc[0].tolist() == [72.9, 51.2, 77.2, 50.9]
+
+
+def test_label_noise(real):
+    noise = describe.label_noise(real(load_occurrences), ["nombank", "pcedt"]).round()
+    assert noise.compounds.tolist() == [2246, 2246]
+    assert noise.agreement.tolist() == [96, 52]
+    assert noise.loc["pcedt", "ceiling, at most"] == 72
+
+
+def test_table_8_is_the_mean_of_tables_4_and_5():
+    means = paper.TABLES_4_5.groupby(["task", "model"]).mean()
+    assert (means - paper.TABLE_8["paper macro-F1"]).abs().max() < 0.01
+
+
+def test_the_contrasts_give_the_effects_that_the_paper_states(fares):
+    effects = claims.paper_effects(fares)
+    assert effects.iloc[1] == pytest.approx(57.42 - 56.05)
+    assert 7 < effects.iloc[2] < 8
+    assert (effects > 0).all()
+
+
+def test_lemmas(fares):
+    lemmas = load_compounds("fares2016", word_form="lemma")
+    assert lemmas.nombank.equals(fares.nombank)
+    assert lemmas.right.nunique() < fares.right.nunique()
+
+
+@pytest.mark.parametrize(("name", "sizes"), [*zip(TRATZ, (14369, 4730, 14093, 4746), strict=True)])
+def test_tratz(real, sample, name, sizes):
+    compounds = real(load_compounds, name)
+    assert task_names(compounds) == (["coarse"] if "coarse" in name else ["fine", "coarse"])
+    assert (compounds.split == "train").sum() == sizes
+    assert compounds.groupby(["left", "right"]).split.nunique().max() == 1
+    assert not compound_ids(sample).isin(compound_ids(compounds)).any()
+    for task in task_names(compounds):
+        assert set(compounds[task].dropna()) == set(glossary(task).index)
+
+
+def test_the_sample_is_skewed_like_the_real_data_and_shares_no_compound(fares, sample):
+    assert not compound_ids(sample).isin(compound_ids(fares)).any()
+    assert 900 < len(sample) == compound_ids(sample).nunique()
+    for task in "nombank", "pcedt":
+        assert set(sample[task]) <= set(fares[task]) == set(glossary(task).index)
+        ours, theirs = (data[task].value_counts(normalize=True) for data in (sample, fares))
+        assert ours.sub(theirs, fill_value=0).abs().max() < 0.04
+
+
+def test_stl_is_within_half_a_point_of_the_paper(fares):
+    test = open_study(data="fares2016", jobs=2).train(["STL"]).test
+    scores = seed_scores(test, accuracy, ["task"]).mean()
+    assert scores["nombank"] >= 76.25
+    assert scores["pcedt"] >= 55.55

@@ -1,0 +1,188 @@
+"""`compound-study run`, and with it every notebook."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import papermill
+import pytest
+
+from compound_lib import open_study
+from compound_lib.compounds.data import SAMPLE_NOTICE
+from compound_lib.compounds.parameters import Parameters
+from compound_lib.study.export import to_latex
+from compound_lib.study.notebooks import FOLDER, declared_parameters
+
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
+
+
+def outputs(path):
+    return [o for cell in nbformat.read(path, 4).cells for o in cell.get("outputs", [])]
+
+
+def assert_clean(folder):
+    """No warning or log reached a reader."""
+    for notebook in (folder / "notebooks").iterdir():
+        assert [o.text for o in outputs(notebook) if o.get("name") == "stderr"] == []
+
+
+def test_every_notebook_on_the_sample_when_the_papers_data_is_out_of_reach(cli, no_data, tmp_path):
+    out = tmp_path / "my {results}"
+    with pytest.warns(match="the sample is used"):
+        result = cli(
+            "run", "compounds", "--quick", "--jobs", 2, "-p", "extended", "true", "--out", out
+        )
+    assert result.exit_code == 0, result.stderr
+    assert_clean(out)
+    for file in "index.html", "run.json", *(f"notebooks/{path.name}" for path in NOTEBOOKS):
+        assert SAMPLE_NOTICE in (out / file).read_text("utf-8")
+
+    tables, figures = ({path.stem for path in (out / k).iterdir()} for k in ("tables", "figures"))
+    assert {f"table_{n}" for n in range(1, 10)} | {"controls", "does_it_help"} <= tables
+    assert {"figure_1", "figure_2", "verdicts", "learning_curves"} <= figures
+    assert pd.read_csv(out / "tables/verdicts.csv").verdict.str.startswith("no verdict").all()
+    assert "Multi-Bootstrap" in (out / "tables/does_it_help.tex").read_text("utf-8")
+
+    page = (out / "index.html").read_text("utf-8")
+    links = set(re.findall(r'(?:href|src)="(?!#|data:)([^"]+)"', page))
+    assert len(links) > 2 * len(tables) and all((out / link).is_file() for link in links)
+
+    runs, predictions = (pd.read_csv(out / f"{name}.csv") for name in ("runs", "predictions"))
+    run = ["run_id", "model", "variant", "task", "seed"]
+    assert list(runs) == [*run, "epochs", "best_epoch", "seconds", "epoch_seconds"]
+    assert list(predictions) == [*run, "split", "left", "right", "gold", "predicted"]
+    assert runs.run_id.is_unique and set(runs.run_id) == set(predictions.run_id)
+    assert (runs.variant.isna() & runs.model.str.contains("TL")).sum() == 12
+
+
+def test_the_papers_values_stand_beside_ours(cli, fares, tiny_vectors, tmp_path):
+    result = cli("run", 1, 2, 5, 6, 7, "--quick", "--vectors", tiny_vectors, "--out", tmp_path)
+    assert result.exit_code == 0, result.stderr
+    assert_clean(tmp_path)
+    for table, value in ("table_3", "76.74"), ("table_5", "71.0"), ("table_8", "48.34"):
+        assert value in (tmp_path / "tables" / f"{table}.csv").read_text("utf-8")
+
+
+def test_awkward_names_stay_text(cli, sample, tiny_vectors, tmp_path):
+    mine = sample.replace(AWKWARD).rename(columns={"nombank": "<i>role/1", "pcedt": "=x"})
+    mine.loc[::4, "=x"] = None
+    mine.drop(columns="split").to_csv(data := tmp_path / 'it\'s "mine".csv', sep=";", index=False)
+    out = tmp_path / "out"
+    result = cli("run", 2, 6, 7, "--data", data, "--vectors", tiny_vectors, "--quick", "--out", out)
+    assert result.exit_code == 0, result.stderr
+    page = (out / "index.html").read_text("utf-8")
+    assert "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
+    for file in out.rglob("*.csv"):
+        assert not re.search(r'(^|,)"?=', file.read_text("utf-8"), re.MULTILINE), file
+    assert r"a\_b\%" in (out / "tables/table_4.tex").read_text("utf-8")
+
+
+def test_one_label_set_runs_and_says_what_needs_two(cli, sample, tiny_vectors, tmp_path):
+    sample[["left", "right", "pcedt"]].head(60).to_csv(data := tmp_path / "one.csv", index=False)
+    out, some = tmp_path / "out", (2, 3, 4, 6, 7)
+    result = cli("run", *some, "--data", data, "--vectors", tiny_vectors, "--quick", "--out", out)
+    assert result.exit_code == 0, result.stderr
+    assert (out / "index.html").read_text("utf-8").count("there is only pcedt") == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "seedz", "2"], "Did you mean: seeds"),
+        (["-p", "folds", "2"], "None of the chosen notebooks"),
+        (["--seeds", "0"], "seeds must be"),
+        (["--seeds", "2.5"], "a whole number"),
+        (["-p", "quick", "perhaps"], "true or false"),
+        (["-p", "optimizer", "adma"], "optimizer must be"),
+        (["-p", "dropout", "1"], "dropout must be"),
+        (["--data", "nowhere.csv"], "No file or data set"),
+        (["--data", "sample", "-p", "tasks", "x"], "tasks must be"),
+        (["--data", "sample", "--vectors", "nowhere.txt"], "No vector file"),
+        (["99"], "No notebook"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(cli, tmp_path, arguments, message):
+    result = cli("run", *arguments, "--out", tmp_path / "out")
+    assert result.exit_code == 1 and message in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_failing_notebook_is_kept_and_runs_in_this_python(cli, tiny_vectors, tmp_path):
+    cell = nbformat.v4.new_code_cell
+    first = cell("data = vectors = mine = None", metadata={"tags": ["parameters"]})
+    kernel = {"name": "another", "language": "python", "display_name": "Another"}
+    cells = [first, cell("import sys; print(sys.executable, mine)"), cell("1 / 0")]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    nbformat.write(notebook, path := tmp_path / "broken.ipynb")
+    given = "--data", "sample", "--vectors", tiny_vectors, "-p", "mine", '"; x'
+    result = cli("run", path, *given, "--out", tmp_path / "out")
+    assert result.exit_code == 1
+    assert "cell [4]" in result.stderr and "1 / 0\nZeroDivisionError" in result.stderr
+    assert outputs(tmp_path / "out/notebooks/broken.ipynb")[0].text == f'{sys.executable} "; x\n'
+
+
+def test_plain_papermill_from_any_folder(tiny_vectors, tmp_path):
+    given = {"data": "sample", "vectors": tiny_vectors, "quick": "false", "seeds": 5, "out": "here"}
+    papermill.execute_notebook(NOTEBOOKS[0], tmp_path / "out.ipynb", given, cwd=tmp_path)
+    used = json.loads((tmp_path / "here/run.json").read_text())["parameters"]
+    assert (used["quick"], used["seeds"]) == (False, 5)
+
+
+def test_results_of_other_settings_are_moved_aside(cli, tiny_vectors, tmp_path):
+    given = {"data": "sample", "vectors": tiny_vectors, "out": tmp_path / "out"}
+    open_study(given).table(pd.DataFrame({"a": [1]}), "mine", "")
+    open_study(given, jobs=1)
+    assert (tmp_path / "out/tables/mine.csv").exists()
+    open_study(given, dropout=0.5)
+    assert [p.parts[-4] for p in tmp_path.rglob("mine.csv")] == ["earlier"]
+
+    (tmp_path / "figures").mkdir()
+    assert "is no result folder" in cli("run", "--out", tmp_path).stderr
+
+
+def test_latex_escapes_everything_special():
+    table = pd.DataFrame({"50%": ["#{~}"]}, pd.Index(["[a]&\\input"], name="x_y"))
+    latex = to_latex(table, "$1")
+    for part in (
+        r"50\%",
+        r"\#\{\textasciitilde{}\}",
+        r"{[}a]\&\textbackslash{}input",
+        r"x\_y",
+        r"\$1",
+    ):
+        assert part in latex
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebooks_have_no_outputs_and_the_documented_defaults(path):
+    cells = nbformat.read(path, 4).cells
+    (cell,) = (cell for cell in cells if "parameters" in cell.metadata.get("tags", []))
+    exec(cell.source, {}, values := {})
+    assert not outputs(path)
+    assert values.items() <= asdict(Parameters()).items()
+    reference = (Path(__file__).parent.parent / "docs/reference.md").read_text("utf-8")
+    assert all(f"`{name}`" in reference for name in declared_parameters(path))
+
+
+def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        subprocess, "call", lambda command, cwd, env: int("jupyterlab" not in command)
+    )
+    (edited := tmp_path / NOTEBOOKS[0].name).write_text("mine")
+    assert cli("lab", tmp_path).exit_code == 0
+    assert edited.read_text() == "mine" and len(list(tmp_path.iterdir())) == len(NOTEBOOKS)
+
+
+def test_tensorflow_is_not_loaded_until_a_model_is():
+    modules = "cli", "plots", "compounds.batch", "compounds.claims", "compounds.classifier"
+    code = "".join(f"import compound_lib.{name};" for name in modules)
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", code + "import sys; print(*sys.modules)"]
+    )
+    assert not {b"tensorflow", b"keras"} & set(loaded.split())

@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import accuracy_score, f1_score, mutual_info_score
+
+from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
+from compound_lib import metrics
+from compound_lib.compounds import claims
+from compound_lib.compounds.settings import MODELS
+from compound_lib.significance import ENOUGH_SEEDS, compare, holm, score_table, seed_scores
+
+LABEL = st.sampled_from("abcd")
+
+
+@given(st.lists(st.tuples(LABEL, LABEL), min_size=1))
+def test_metrics_equal_scikit_learns(pairs):
+    table = pd.DataFrame(pairs, columns=["gold", "predicted"]).assign(seed=0, model="m")
+    ours = [metrics.accuracy, metrics.weighted_f1, metrics.macro_f1(), metrics.macro_f1(["a", "z"])]
+    found = [seed_scores(table, metric, ["model"]).iloc[0, 0] / 100 for metric in ours]
+    both = {"y_true": table.gold, "y_pred": table.predicted}
+    assert found == pytest.approx(
+        [
+            accuracy_score(**both),
+            f1_score(**both, average="weighted", zero_division=0),
+            f1_score(**both, average="macro", labels=table.gold.unique(), zero_division=0),
+            f1_score(**both, average="macro", labels=["a", "z"], zero_division=0),
+        ]
+    )
+    bits = mutual_info_score(table.gold, table.predicted) / np.log(2)
+    assert metrics.mutual_information(table.gold, table.predicted) == pytest.approx(bits, abs=1e-9)
+
+
+def test_calibration_error():
+    right = np.array([1, 1, 1, 0, 1, 0])
+    assert metrics.calibration_error(np.array([0.75] * 4 + [0.5] * 2), right) == 0
+    assert metrics.calibration_error(np.ones(6), right) == pytest.approx(100 / 3)
+
+
+def test_holm():
+    corrected = holm(pd.Series([0.04, np.nan, 0.01, 0.03, 0.9]))
+    assert corrected.tolist() == pytest.approx([0.09, np.nan, 0.04, 0.09, 0.9], nan_ok=True)
+
+
+def test_intervals_cover_with_enough_seeds_and_not_with_one():
+    rng = np.random.default_rng(0)
+    truth = true_scores(rng)
+    enough, one = (error_rates(truth, seeds, 100, rng) for seeds in (ENOUGH_SEEDS, 1))
+    assert enough.covered.min() >= 88
+    assert enough["called different"].max() <= 11
+    assert one["called different"].max() > 20
+
+
+def test_a_real_gain_is_found_and_a_copy_is_not():
+    rng = np.random.default_rng(1)
+    plain = simulate(rng, 5, 1500, "A")
+    helped = plain.assign(model="B", predicted=plain.gold.where(plain.item < 150, plain.predicted))
+    table = pd.concat([plain, helped, plain.assign(model="C")])
+    gains = compare(table, METRICS["accuracy"], "A", ["model"], ["item"])
+    assert gains.low.iloc[0] > 0 and gains.p.iloc[0] < 0.01
+    assert gains.iloc[1].tolist() == [0, 0, 0, 1]
+
+
+def test_resampling_groups_does_not_count_repeats_as_evidence():
+    once = simulate(np.random.default_rng(2), 1, 200, "A")
+    repeated = pd.concat([once] * 9).assign(token=range(1800))
+
+    def width(table, unit):
+        row = score_table(table, metrics.accuracy, ["model"], [unit]).iloc[0]
+        return row.high - row.low
+
+    assert width(repeated, "item") == pytest.approx(width(once, "item"))
+    assert width(repeated, "token") == pytest.approx(width(once, "item") / 3, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("gain", "high", "p", "claimed", "expected"),
+    [
+        (2, 3, 0.01, 2.5, "holds"),
+        (2, 3, 0.01, np.nan, "holds"),
+        (2, 3, 0.01, 8, "smaller than claimed"),
+        (2, 3, 0.06, 8, "not distinguishable from noise"),
+        (-2, -1, 0.01, 8, "reversed"),
+    ],
+)
+def test_the_rule(gain, high, p, claimed, expected):
+    assert claims.verdict(gain, high, p, claimed) == expected
+
+
+def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):
+    rows = sample[sample.split == "test"]
+    test = pd.concat(
+        rows[["left", "right"]].assign(
+            model=model,
+            task=task,
+            seed=seed,
+            gold=rows[task],
+            predicted=rows[task]
+            if (model, task) == ("TL_H", "nombank")
+            else sample[task].mode()[0],
+        )
+        for model in MODELS
+        for task in ("nombank", "pcedt")
+        for seed in range(3)
+    )
+    scored = {"nombank": ["ARG1", "ARGM-TMP"], "pcedt": ["RSTR", "TWHEN"]}
+    draws, by_seed = claims.our_effects(test, sample, scored)
+    assert by_seed.iloc[0, 0] == pytest.approx(100 * (rows.nombank != "ARG1").mean() / 5)
+    found = claims.verdicts(draws, None, "v", seeds=5).verdict.str.split().str[0].tolist()
+    assert found[:7] == ["holds", "not", "not", "not", "reversed", "holds", "reversed"]
+    parts = claims.unseen_gain_by_frequency(test, sample, "nombank").gain
+    assert parts.tolist() == pytest.approx([0, draws.iloc[0, 5]])
+    assert claims.verdicts(draws, None, "v", 3).verdict.str.endswith("(provisional)").all()
+    assert claims.verdicts(draws, None, "v", 1, quick=True).verdict.str.startswith("no v").all()
