@@ -55,7 +55,9 @@ def epoch(folder: Path) -> None:
     job, _ = planner.job(compounds, "STL", ["nombank"], 0)
     ours = median(CatchUpAdam(job.build(), 5, "once"), *job.train)
     plain = median(plain_fit(job.build(), Settings()), *job.train)
-    print(f"  catch-up {ours:.2f} s, Keras {keras.version()} fit {plain:.2f} s: {plain / ours:.1f}×")
+    print(
+        f"  catch-up {ours:.2f} s, Keras {keras.version()} fit {plain:.2f} s: {plain / ours:.1f}×"
+    )
 
     train = compounds.query("split == 'train'")
     copies = [train.assign(left=train.left + n, right=train.right + n) for n in "0123456789"]

@@ -68,7 +68,7 @@ def test_explain(fast):
     explanation = fast.explain("<b>kitten</b> bite", top=2, neighbours=4)
     assert explanation.relations.loc[("nombank", 1), "meaning"].startswith("The left noun does")
     assert len(explanation.relations) == len(explanation.neighbours) == 4
-    assert explanation.neighbours.index.str.endswith("bite").all()
+    assert explanation.neighbours.index[0] == "dog bite"
     assert "<b>" not in explanation._repr_html_()
 
 
@@ -88,7 +88,7 @@ def test_every_model_saves_and_handles_new_words(name, parts, tiny_vectors, tmp_
 def test_a_network_predicts_what_it_does_in_the_study(name, parts, tiny_vectors):
     train, dev, test = parts
     given = {"vectors": tiny_vectors, "epochs": 8}
-    rows = open_study(given, data="sample", seeds=1, jobs=2).train([name]).test
+    rows = open_study(given, data="sample", seeds=1, jobs=1).train([name]).test
     model = CompoundClassifier(name, **given).fit(train, train[TASKS], dev, dev[TASKS])
     studied = np.column_stack([rows.predicted[rows.task == task] for task in TASKS])
     assert (model.predict(test) == studied).mean() > 0.9

@@ -71,12 +71,15 @@ def test_each_head_learns_its_own_labels(optimizer):
 @pytest.mark.parametrize(("model", "frozen"), [("STL", False), ("STL", True), ("MTL_E", False)])
 def test_catch_up_takes_the_steps_of_plain_fit(model, frozen):
     fast, plain = (network(model, freeze_embeddings=frozen) for _ in range(2))
-    labels = np.where(WORDS % 7 == 0, -1, LABELS)[:, : len(fast.outputs)]
+    # No word twice in a batch: there Keras squares each gradient, and Adam proper their sum.
+    words = np.concatenate([np.random.default_rng(n).permutation(30) for n in range(14)])
+    words = words.reshape(-1, 2)[: len(WORDS)]
+    labels = np.where(words % 7 == 0, -1, words % 3)[:, : len(fast.outputs)]
     epochs = CatchUpAdam(fast, 5, model + "frozen" * frozen), training.plain_fit(plain, Settings())
     for epoch in epochs * 2:
-        epoch(WORDS, labels)
+        epoch(words, labels)
     for ours, theirs in zip(fast.get_weights(), plain.get_weights(), strict=True):
-        assert np.abs(ours - theirs).max() < 2e-3
+        assert np.abs(ours - theirs).max() < 1e-4
     assert (fast.get_weights()[0] == MATRIX).all() == frozen
 
 

@@ -106,7 +106,7 @@ def test_the_sample_is_skewed_like_the_real_data_and_shares_no_compound(fares, s
 
 
 def test_stl_is_within_half_a_point_of_the_paper(fares):
-    test = open_study(data="fares2016", jobs=2).train(["STL"]).test
+    test = open_study(data="fares2016", jobs=1).train(["STL"]).test
     scores = seed_scores(test, accuracy, ["task"]).mean()
     assert scores["nombank"] >= 76.25
     assert scores["pcedt"] >= 55.55

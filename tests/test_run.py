@@ -1,71 +1,28 @@
-"""`compound-study run`, and with it every notebook."""
+"""`compound-study run`: other data, mistakes, and the result folder."""
 
 import json
 import re
 import subprocess
 import sys
-from dataclasses import asdict
-from pathlib import Path
 
 import nbformat
 import pandas as pd
 import papermill
 import pytest
+from test_notebooks import NOTEBOOKS, assert_clean, outputs
 
 from compound_lib import open_study
-from compound_lib.compounds.data import SAMPLE_NOTICE
-from compound_lib.compounds.parameters import Parameters
 from compound_lib.study.export import to_latex
-from compound_lib.study.notebooks import FOLDER, declared_parameters
 
-NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+QUICK = "--quick", "--jobs", 1
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
 
 
-def outputs(path):
-    return [o for cell in nbformat.read(path, 4).cells for o in cell.get("outputs", [])]
-
-
-def assert_clean(folder):
-    """No warning or log reached a reader."""
-    for notebook in (folder / "notebooks").iterdir():
-        assert [o.text for o in outputs(notebook) if o.get("name") == "stderr"] == []
-
-
-def test_every_notebook_on_the_sample_when_the_papers_data_is_out_of_reach(cli, no_data, tmp_path):
-    out = tmp_path / "my {results}"
-    with pytest.warns(match="the sample is used"):
-        result = cli(
-            "run", "compounds", "--quick", "--jobs", 2, "-p", "extended", "true", "--out", out
-        )
-    assert result.exit_code == 0, result.stderr
-    assert_clean(out)
-    for file in "index.html", "run.json", *(f"notebooks/{path.name}" for path in NOTEBOOKS):
-        assert SAMPLE_NOTICE in (out / file).read_text("utf-8")
-
-    tables, figures = ({path.stem for path in (out / k).iterdir()} for k in ("tables", "figures"))
-    assert {f"table_{n}" for n in range(1, 10)} | {"controls", "does_it_help"} <= tables
-    assert {"figure_1", "figure_2", "verdicts", "learning_curves"} <= figures
-    assert pd.read_csv(out / "tables/verdicts.csv").verdict.str.startswith("no verdict").all()
-    assert "Multi-Bootstrap" in (out / "tables/does_it_help.tex").read_text("utf-8")
-
-    page = (out / "index.html").read_text("utf-8")
-    links = set(re.findall(r'(?:href|src)="(?!#|data:)([^"]+)"', page))
-    assert len(links) > 2 * len(tables) and all((out / link).is_file() for link in links)
-
-    runs, predictions = (pd.read_csv(out / f"{name}.csv") for name in ("runs", "predictions"))
-    run = ["run_id", "model", "variant", "task", "seed"]
-    assert list(runs) == [*run, "epochs", "best_epoch", "seconds", "epoch_seconds"]
-    assert list(predictions) == [*run, "split", "left", "right", "gold", "predicted"]
-    assert runs.run_id.is_unique and set(runs.run_id) == set(predictions.run_id)
-    assert (runs.variant.isna() & runs.model.str.contains("TL")).sum() == 12
-
-
 def test_the_papers_values_stand_beside_ours(cli, fares, tiny_vectors, tmp_path):
-    result = cli("run", 1, 2, 5, 6, 7, "--quick", "--vectors", tiny_vectors, "--out", tmp_path)
+    result = cli("run", 2, 6, 7, *QUICK, "--vectors", tiny_vectors, "--out", tmp_path)
     assert result.exit_code == 0, result.stderr
     assert_clean(tmp_path)
-    for table, value in ("table_3", "76.74"), ("table_5", "71.0"), ("table_8", "48.34"):
+    for table, value in ("table_5", "71.0"), ("table_8", "48.34"), ("verdicts", "7.635"):
         assert value in (tmp_path / "tables" / f"{table}.csv").read_text("utf-8")
 
 
@@ -74,7 +31,7 @@ def test_awkward_names_stay_text(cli, sample, tiny_vectors, tmp_path):
     mine.loc[::4, "=x"] = None
     mine.drop(columns="split").to_csv(data := tmp_path / 'it\'s "mine".csv', sep=";", index=False)
     out = tmp_path / "out"
-    result = cli("run", 2, 6, 7, "--data", data, "--vectors", tiny_vectors, "--quick", "--out", out)
+    result = cli("run", 2, 6, 7, "--data", data, "--vectors", tiny_vectors, *QUICK, "--out", out)
     assert result.exit_code == 0, result.stderr
     page = (out / "index.html").read_text("utf-8")
     assert "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
@@ -85,10 +42,10 @@ def test_awkward_names_stay_text(cli, sample, tiny_vectors, tmp_path):
 
 def test_one_label_set_runs_and_says_what_needs_two(cli, sample, tiny_vectors, tmp_path):
     sample[["left", "right", "pcedt"]].head(60).to_csv(data := tmp_path / "one.csv", index=False)
-    out, some = tmp_path / "out", (2, 3, 4, 6, 7)
-    result = cli("run", *some, "--data", data, "--vectors", tiny_vectors, "--quick", "--out", out)
+    out, some = tmp_path / "out", (4, 6)
+    result = cli("run", *some, "--data", data, "--vectors", tiny_vectors, *QUICK, "--out", out)
     assert result.exit_code == 0, result.stderr
-    assert (out / "index.html").read_text("utf-8").count("there is only pcedt") == 4
+    assert (out / "index.html").read_text("utf-8").count("there is only pcedt") == 2
 
 
 @pytest.mark.parametrize(
@@ -115,7 +72,7 @@ def test_mistakes_are_refused_before_any_work(cli, tmp_path, arguments, message)
 
 def test_a_failing_notebook_is_kept_and_runs_in_this_python(cli, tiny_vectors, tmp_path):
     cell = nbformat.v4.new_code_cell
-    first = cell("data = vectors = mine = None", metadata={"tags": ["parameters"]})
+    first = cell("data = None\nvectors = None\nmine = None", metadata={"tags": ["parameters"]})
     kernel = {"name": "another", "language": "python", "display_name": "Another"}
     cells = [first, cell("import sys; print(sys.executable, mine)"), cell("1 / 0")]
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
@@ -157,17 +114,6 @@ def test_latex_escapes_everything_special():
         r"\$1",
     ):
         assert part in latex
-
-
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebooks_have_no_outputs_and_the_documented_defaults(path):
-    cells = nbformat.read(path, 4).cells
-    (cell,) = (cell for cell in cells if "parameters" in cell.metadata.get("tags", []))
-    exec(cell.source, {}, values := {})
-    assert not outputs(path)
-    assert values.items() <= asdict(Parameters()).items()
-    reference = (Path(__file__).parent.parent / "docs/reference.md").read_text("utf-8")
-    assert all(f"`{name}`" in reference for name in declared_parameters(path))
 
 
 def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
