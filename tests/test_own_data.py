@@ -33,6 +33,7 @@ AS_SAVED = {
     "spaces": CLEAN.replace(",", " , ").replace("olive oil", " olive  oil"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "title": "My compound list, v2\n\n" + CLEAN,
+    "line break in a cell": CLEAN.replace("olive oil bottle", '"olive oil\nbottle"'),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
 }
 

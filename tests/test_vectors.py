@@ -97,6 +97,7 @@ def test_glove_on_a_stand_in(tmp_path, monkeypatch, cache):
     ("content", "cause"),
     [
         (b"", "no vectors"),
+        (text(TABLE, "\r"), "carriage return"),
         (text(TABLE)[:-8], "line 5 has 1 values"),
         (b"9 2\n" + text(TABLE), "5 of 9"),
         (binary(WORDS)[:-5], "cut short"),

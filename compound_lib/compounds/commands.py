@@ -68,4 +68,4 @@ def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -
     for start in range(0, len(pairs), BATCH):
         table = for_spreadsheet(ranked(model, pairs[start : start + BATCH], top))
         style = {"sep": "\t", "lineterminator": "\n", "float_format": "%.4f"}
-        table.to_csv(sys.stdout, index=False, header=not start, **style)
+        sys.stdout.buffer.write(table.to_csv(index=False, header=not start, **style).encode())

@@ -44,7 +44,9 @@ def _clean(cells: Iterable[object]) -> list[str]:
 
 
 def _text_rows(text: str, separator: str) -> Rows:
-    """Cells may be quoted but never span lines, so a quote that is not closed is a character."""
+    """A quoted cell may span lines. A quote that stands alone or is not closed is a character."""
+    quoted = rf'(?<![^{separator}\n])"(?![{separator}\n])(?:[^"]|"")*+"(?=[{separator}\n])'
+    text = re.sub(quoted, lambda cell: cell[0].replace("\n", " "), text)
     for number, line in enumerate(io.StringIO(text), 1):
         try:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))

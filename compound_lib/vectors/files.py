@@ -78,6 +78,8 @@ def _binary_rows(file: io.BufferedReader, size: int) -> Rows:
 
 def _read(file: io.BufferedReader, wanted: set[bytes]) -> Found:
     first = file.readline(LONGEST_LINE).removeprefix(codecs.BOM_UTF8)
+    if b"\r" in first.rstrip():
+        raise ValueError("its lines end in a bare carriage return; save it with LF or CRLF")
     lines = iter(partial(file.readline, LONGEST_LINE), b"")
     header = re.fullmatch(rb"\s*(\d+)\s+(\d+)\s*", first)
     promised, size = map(int, header.groups()) if header else (None, 0)
