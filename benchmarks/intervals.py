@@ -2,7 +2,7 @@
 
 Each simulated model scores the labels of an item as the sum of a log prior, a signal for the gold
 label that varies by item, its own quirk for the item, a leaning per seed, and noise. Label skew,
-test size, accuracy and the spread over seeds are near those of STL on PCEDT.
+test size, scores and their spread over seeds are near those of STL on PCEDT.
 """
 
 import numpy as np

@@ -15,7 +15,7 @@ from scipy.special import ndtri
 from compound_lib.metrics import Counts, Metric
 
 LEVEL = 0.05
-ENOUGH_SEEDS = 5  # with fewer, intervals cover too seldom when seeds differ much; see the tests
+ENOUGH_SEEDS = 10  # with fewer, equal models are called different too often: docs/method.md
 RESAMPLES = 4000
 COMPOUND = ("left", "right")
 Columns = Sequence[str]

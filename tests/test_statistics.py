@@ -107,7 +107,7 @@ def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):
     scored = {"nombank": ["ARG1", "ARGM-TMP"], "pcedt": ["RSTR", "TWHEN"]}
     draws, by_seed = claims.our_effects(test, sample, scored)
     assert by_seed.iloc[0, 0] == pytest.approx(100 * (rows.nombank != "ARG1").mean() / 5)
-    found = claims.verdicts(draws, None, "v", seeds=5).verdict.str.split().str[0].tolist()
+    found = claims.verdicts(draws, None, "v", ENOUGH_SEEDS).verdict.str.split().str[0].tolist()
     assert found[:7] == ["holds", "not", "not", "not", "reversed", "holds", "reversed"]
     parts = claims.unseen_gain_by_frequency(test, sample, "nombank").gain
     assert parts.tolist() == pytest.approx([0, draws.iloc[0, 5]])

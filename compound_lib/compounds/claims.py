@@ -57,7 +57,8 @@ def _embedding_advantage(s: Scores, task: int) -> pd.Series:
 
 
 def _memorization(s: Scores, task: int) -> pd.Series:
-    return s.of("error", task, MODELS, "both") - s.of("error", task, MODELS)
+    gap = s.of("error", task, MODELS, "both") - s.of("error", task, MODELS)
+    return gap if gap.any() else gap * np.nan  # in a lexical split, every word is unseen
 
 
 CLAIMS: list[tuple[str, str, Callable[[Scores], pd.Series]]] = [
