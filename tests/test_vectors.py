@@ -31,7 +31,7 @@ def zipped(path, **members):
 
 def test_the_papers_chain(tmp_path):
     (path := tmp_path / "v.txt").write_bytes(text(TABLE))
-    found = lookup_vectors(path, ["Paris", "OIL", "Oil-well", "oil-xyz", "paris", "-", "Paris"])
+    found = lookup_vectors(path, ["Paris", "OIL", "Oil-well", "oil xyz", "paris", "-", "Paris"])
     mean = np.mean([*TABLE.values()], axis=0)
     assert np.allclose(found.matrix, [[3, 4], [1, 2], [3, 5], [1, 2], mean, mean, [3, 4]])
     assert found.counts().to_dict() == {

@@ -1,5 +1,6 @@
 """The paper's look-up: the word, its lower case, the mean of its parts, the unknown vector."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,7 @@ from compound_lib.storage import Arrays, code_version, digest, recall, remember
 from compound_lib.vectors import encoders, files, spacy_vectors
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+JOINT = re.compile("[- ]")  # a left constituent may be several words
 STEPS = ("exact", "lower case", "hyphen parts", "unknown")
 
 
@@ -58,7 +60,7 @@ def _find(word: str, known: dict[str, np.ndarray], unknown: np.ndarray) -> tuple
         return known[word], "exact"
     if word.lower() in known:
         return known[word.lower()], "lower case"
-    parts = [_find(part, known, unknown) for part in word.split("-")] if "-" in word else []
+    parts = [_find(part, known, unknown) for part in JOINT.split(word) if part != word]
     if found := [vector for vector, step in parts if step != "unknown"]:
         return np.mean(found, axis=0), "hyphen parts"
     return unknown, "unknown"
@@ -66,7 +68,7 @@ def _find(word: str, known: dict[str, np.ndarray], unknown: np.ndarray) -> tuple
 
 def find_vectors(source: str, words: list[str]) -> Arrays:
     """The look-up itself, past the cache."""
-    forms = {form for word in words for form in (word, *word.split("-")) if form}
+    forms = {form for word in words for form in (word, *JOINT.split(word)) if form}
     known, unknown = _open(source)[0](forms | {form.lower() for form in forms})
     found = [_find(word, known, unknown) for word in words]
     return {
