@@ -25,9 +25,10 @@ from compound_lib.compounds.settings import MODELS, Settings
 
 @contextmanager
 def timed(what: str) -> Iterator[None]:
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     yield
-    print(f"  {what}: {time.perf_counter() - start:.1f} s", flush=True)
+    wall, cpu = time.perf_counter() - start, time.process_time() - used
+    print(f"  {what}: {wall:.1f} s ({cpu:.0f} s of processor time in this process)", flush=True)
 
 
 def many_compounds(n: int) -> pd.DataFrame:
@@ -79,12 +80,11 @@ def study(folder: Path) -> None:
 
 
 def seeds(folder: Path) -> None:
-    """The twelve models: ten seeds with two jobs, and with one."""
-    for jobs in 2, 1:
-        os.environ["COMPOUND_LIB_CACHE"] = str(folder / str(jobs))
-        opened = open_study(data="fares2016", seeds=10, jobs=jobs)
+    """The twelve models: ten seeds with two jobs, then two more seeds with one job."""
+    for count, jobs in (10, 2), (12, 1):
+        opened = open_study(data="fares2016", seeds=count, jobs=jobs)
         opened.vectors.counts()
-        with timed(f"{jobs} job(s)"):
+        with timed(f"up to {count} seeds, {jobs} job(s)"):
             opened.train(MODELS)
 
 
