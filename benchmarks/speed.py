@@ -5,6 +5,7 @@ process and its children together, of their proportional set size (Linux) or res
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
+import loky
 import numpy as np
 import pandas as pd
 import psutil
@@ -79,13 +81,20 @@ def study(folder: Path) -> None:
     print(f"  cache: {sum(p.stat().st_size for p in folder.glob('cache/*/*')) / 1e6:.0f} MB")
 
 
-def seeds(folder: Path) -> None:
-    """The twelve models: ten seeds with two jobs, then two more seeds with one job."""
-    for count, jobs in (10, 2), (12, 1):
-        opened = open_study(data="fares2016", seeds=count, jobs=jobs)
-        opened.vectors.counts()
-        with timed(f"up to {count} seeds, {jobs} job(s)"):
-            opened.train(MODELS)
+def seeds(folder: Path, count: int = 10, jobs: int = 2) -> None:
+    """Ten seeds of the twelve models, with two jobs."""
+    opened = open_study(data="fares2016", seeds=count, jobs=jobs)
+    opened.vectors.counts()
+    with timed(f"{count} seeds, {jobs} job(s)"):
+        opened.train(MODELS)
+
+
+def jobs(folder: Path) -> None:
+    """Two seeds of the twelve models, with one job and with two. Workers start afresh for each."""
+    for count in 1, 2:
+        shutil.rmtree(folder / "cache" / "runs", ignore_errors=True)
+        seeds(folder, 2, count)
+        loky.get_reusable_executor().shutdown()
 
 
 def vector_file(folder: Path) -> None:
@@ -137,7 +146,7 @@ def memory(process: psutil.Process) -> int:
 
 
 BENCHMARKS: list[Callable[[Path], None]]
-BENCHMARKS = [epoch, study, seeds, vector_file, train, train_best, predict, train_large]
+BENCHMARKS = [epoch, study, seeds, jobs, vector_file, train, train_best, predict, train_large]
 
 if __name__ == "__main__":
     named = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
