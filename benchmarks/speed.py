@@ -23,6 +23,12 @@ from compound_lib import CompoundClassifier, load_compounds, lookup_vectors, ope
 from compound_lib.cli import main
 from compound_lib.compounds.planning import Planner, vocabulary
 from compound_lib.compounds.settings import MODELS, Settings
+from compound_lib.lexical.batches import Text
+from compound_lib.lexical.corpora import load_treebank
+from compound_lib.lexical.job import TaggerJob
+from compound_lib.lexical.settings import Settings as TaggerSettings
+from compound_lib.lexical.settings import Setup
+from compound_lib.study.workers import WORKER_ENVIRONMENT
 
 
 @contextmanager
@@ -130,10 +136,26 @@ def predict(folder: Path) -> None:
 
 
 def train_large(folder: Path) -> None:
-    """`fast` on 200,000 labelled compounds."""
+    """`fast` on 200,000 labelled compounds, with the small encoder."""
     rows = many_compounds(200_000)
     with timed("fit"):
-        CompoundClassifier().fit(rows, rows.nombank)
+        CompoundClassifier(encoder="minilm").fit(rows, rows.nombank)
+
+
+def tagger(folder: Path) -> None:
+    """Words + ResNet on UD English, on one thread as in a worker: one epoch, then tagging."""
+    os.environ.update(WORKER_ENVIRONMENT)
+    corpus = load_treebank("en")
+    matrix = np.random.default_rng(0).normal(size=(corpus.word.nunique(), 384)).astype("float16")
+    vectors = matrix, pd.factorize(corpus.word)[0]  # their values do not affect the speed
+    setup = Setup(corpus, {"pos": 1}, TaggerSettings(bypass=True, epochs=1))
+    job = TaggerJob.of(setup, lambda _: vectors)
+    graphs, record = job.fit()
+    rate = (corpus.split == "train").sum() / record["history"][0, 2]
+    print(f"  training, with the tracing of its graph: {rate:,.0f} words a second")
+    start = time.perf_counter()
+    graphs.tag(Text(corpus, job.vocabulary, vectors))
+    print(f"  tagging: {len(corpus) / (time.perf_counter() - start):,.0f} words a second")
 
 
 def memory(process: psutil.Process) -> int:
@@ -147,6 +169,7 @@ def memory(process: psutil.Process) -> int:
 
 BENCHMARKS: list[Callable[[Path], None]]
 BENCHMARKS = [epoch, study, seeds, jobs, vector_file, train, train_best, predict, train_large]
+BENCHMARKS += [tagger]
 
 if __name__ == "__main__":
     named = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}

@@ -10,8 +10,10 @@ warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars ar
 
 _HOMES = {
     "CompoundClassifier": "compounds.classifier",
+    "label_information": "metrics",
     "load_compounds": "compounds.data",
     "lookup_vectors": "vectors",
+    "open_question": "lexical.question",
     "open_study": "compounds.study",
 }
 __all__ = list(_HOMES)

@@ -30,20 +30,22 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("notebooks", nargs=-1, metavar="[NOTEBOOK | compounds | all]...")
+@click.argument("notebooks", nargs=-1, metavar="[NOTEBOOK | compounds | lexical | all]...")
 @click.option("--data", metavar="D", help="fares2016 (default), sample, tratz-*, or your own file.")
 @click.option(
     "--vectors", metavar="V", help="minilm (default), glove, hf:NAME, spacy:NAME, a file."
 )
 @click.option("--seeds", metavar="N", help="Runs of each model (default 3).")
-@click.option("--quick", is_flag=True, default=None, help="One seed and two epochs; no verdicts.")
+@click.option(
+    "--quick", is_flag=True, default=None, help="One seed and little training; no verdicts."
+)
 @click.option("--jobs", metavar="N", help="Worker processes (default: one per core).")
 @click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster instead.")
 @click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Any parameter.")
 @click.option("--out", metavar="DIR", help="The result folder (default ./results).")
 def run(notebooks: tuple[str, ...], pairs: tuple[tuple[str, str], ...], **flags: object) -> None:
     """Execute notebooks (01 to 07 by default) and write a report."""
-    from compound_lib.compounds.batch import run_study
+    from compound_lib.batch import run_study
 
     given = {name: value for name, value in flags.items() if value is not None}
     click.echo(f"Report: {run_study(notebooks, dict(pairs) | given)}")
@@ -84,3 +86,28 @@ def predict(model: Path, compounds: tuple[str, ...], file: Path | None, top: int
     from compound_lib.compounds import commands
 
     commands.predict(model, compounds, file, top)
+
+
+@main.command("train-tagger")
+@click.option("--train", required=True, metavar="F", type=Path, help="CoNLL-U, or word and tag.")
+@click.option("--dev", metavar="F", type=Path, help="To choose the epoch (default: a tenth of F).")
+@click.option("--aux", metavar="F", type=Path, help="A second task, learnt alongside.")
+@click.option("--vectors", metavar="V", help="As for run, or none (default: multilingual MiniLM).")
+@click.option("--out", required=True, metavar="MODEL", type=Path, help="The file to save.")
+def train_tagger(
+    train: Path, dev: Path | None, aux: Path | None, vectors: str | None, out: Path
+) -> None:
+    """Train a tagger in any language, and save it."""
+    from compound_lib.lexical import commands
+
+    commands.train_tagger(train, dev, aux, vectors, out)
+
+
+@main.command()
+@click.argument("model", type=Path)
+@click.argument("file", type=Path)
+def tag(model: Path, file: Path) -> None:
+    """Print FILE as CoNLL-U with predicted tags. It may hold one tokenised sentence a line."""
+    from compound_lib.lexical import commands
+
+    commands.tag(model, file)

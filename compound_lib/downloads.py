@@ -1,6 +1,7 @@
 """Public data files, pinned to a commit and checked by their SHA-256."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import pooch
@@ -15,7 +16,19 @@ def _writable(folder: Path) -> bool:
     return os.access(next(p for p in (folder, *folder.parents) if p.exists()), os.W_OK)
 
 
-def fetch(name: str, sha256: str) -> Path:
+@cache
+def pinned() -> dict[str, str]:
+    """The checksum of each published file, by `owner/repo/commit/path`."""
+    lines = Path(__file__).with_suffix(".sha256").read_text("utf-8").splitlines()
+    return {name: sha256 for sha256, name in map(str.split, lines)}
+
+
+def fetch_pinned(ending: str, otherwise: str = "") -> Path:
+    (name,) = (name for name in pinned() if name.endswith(ending))
+    return fetch(name, pinned()[name], otherwise)
+
+
+def fetch(name: str, sha256: str, otherwise: str = "") -> Path:
     """The local copy of `owner/repo/commit/path`, downloaded unless it is already here."""
     own = HOME / "data"
     chosen = Path(os.environ.get("COMPOUND_LIB_DATA") or own).expanduser().absolute()
@@ -33,6 +46,5 @@ def fetch(name: str, sha256: str) -> Path:
         cause = "wrong checksum" if "SHA256" in str(error) else type(error).__name__
         raise UnavailableError(
             f"{Path(name).name} {here}, and downloading {base}{name} failed ({cause}). "
-            f"Put the file in {(chosen / name).parent}, or use the data set `sample`, "
-            "which needs no download."
+            f"Put the file in {(chosen / name).parent}{otherwise}."
         ) from error

@@ -1,11 +1,12 @@
 """Scores of a predictions table, in percent. Each is a function of three counts per label."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.stats import entropy as _entropy
+from scipy.stats import rankdata
 
 
 @dataclass(frozen=True)
@@ -70,3 +71,25 @@ def mutual_information(first: pd.Series, second: pd.Series) -> float:
     both = first.notna() & second.notna()
     first, second = first[both], second[both]
     return max(0.0, entropy(first) + entropy(second) - entropy(first, second))
+
+
+def label_information(main: Iterable[object], auxiliary: Iterable[object]) -> pd.Series:
+    """Bjerva's measures of an auxiliary label set, in bits, over the items that have both labels.
+
+    Warning: they did not predict gains when both label sets were on the same items, which is the
+    case for the compounds. Train with and without the second set to find out.
+    """
+    both = pd.DataFrame(zip(main, auxiliary, strict=True), columns=["x", "y"]).dropna()
+    if both.empty:
+        raise ValueError("No item has both labels.")
+    alone, shared = entropy(both.y), mutual_information(both.x, both.y)
+    measures = alone, max(0.0, alone - shared), shared
+    return pd.Series(measures, ["entropy", "conditional entropy", "mutual information"])
+
+
+def correlation(x: np.ndarray, y: np.ndarray, ranks: bool = False) -> np.ndarray:
+    """Pearson's r along the last axis; with `ranks`, Spearman's ρ. NaN where one is constant."""
+    x, y = (rankdata(v, axis=-1) if ranks else np.asarray(v, float) for v in (x, y))
+    x, y = (v - v.mean(axis=-1, keepdims=True) for v in (x, y))
+    spread = np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
+    return (x * y).sum(axis=-1) / np.where(spread > 0, spread, np.nan)

@@ -103,10 +103,10 @@ def heat_maps(
     return figure
 
 
-def intervals(table: pd.DataFrame, label: str, width: float = 5) -> Chart:
+def intervals(table: pd.DataFrame, label: str, width: float = 5, across: int = 2) -> Chart:
     """A forest plot of `mean` or `gain`, with `low`, `high` and perhaps `paper`."""
     parts, centre = _parts(table), "gain" if "gain" in table else "mean"
-    figure, axes = panels(list(parts), width, 1.3 + 0.36 * max(map(len, parts.values())))
+    figure, axes = panels(list(parts), width, 1.3 + 0.36 * max(map(len, parts.values())), across)
     for ax, part in zip(axes, parts.values(), strict=True):
         rows = np.arange(len(part))
         colours = [colour(name) if part.index.name == "model" else "0.3" for name in part.index]
@@ -151,5 +151,17 @@ def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
         ax.set(xscale="log", xlabel=x, ylabel=label)
         ax.set_xticks(ticks := part[x].unique(), [f"{tick:g}" for tick in ticks])
         ax.minorticks_off()
+    _legend(figure, axes[0])
+    return figure
+
+
+def scatters(points: pd.DataFrame, xs: Sequence[str], y: str, row: str, hue: str) -> Chart:
+    """A panel of `y` against each of `xs`, for each value of `row`."""
+    titles = [(x, name) for name in points[row].unique() for x in xs]
+    figure, axes = panels([f"{row}: {name}" for _, name in titles], 3.3, 2.6, len(xs), sharey=True)
+    for ax, (x, name) in zip(axes, titles, strict=True):
+        ax.axhline(0, color="0.5", linewidth=1)
+        sns.scatterplot(points[points[row] == name], x=x, y=y, hue=hue, style=hue, s=22, ax=ax)
+        ax.get_legend().set_visible(False)  # type: ignore[union-attr]
     _legend(figure, axes[0])
     return figure

@@ -4,7 +4,7 @@ A predictions table has `gold`, `predicted`, `seed`, columns that say which syst
 to (`by`), and columns that name the item, or the group of items, to resample (`unit`).
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -116,6 +116,22 @@ def multi_bootstrap(
     return _frame({k: np.concatenate(part) for k, part in parts.items()}, by, metrics is metric)
 
 
+def group_bootstrap(
+    groups: pd.Series,
+    statistic: Callable[[np.ndarray], Mapping[Any, float]],
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """For rows that are independent only between groups: resamples whole groups.
+
+    `statistic` gets the positions of the rows drawn. Row 0 is the data as observed.
+    """
+    codes, names = pd.factorize(groups)
+    (weights,) = _weights(len(names), resamples, np.random.default_rng(seed), resamples + 1)
+    drawn = (np.repeat(np.arange(len(codes)), times[codes]) for times in weights.T.astype(int))
+    return pd.DataFrame(map(statistic, drawn))
+
+
 def holm(p: pd.Series) -> pd.Series:
     """p-values corrected for their number (Holm 1979). Missing ones stay missing."""
     order = np.argsort(p.to_numpy())
@@ -185,3 +201,13 @@ def qualified(finding: str, seeds: int, quick: bool = False) -> str:
     if quick:
         return "no verdict from a quick run"
     return finding if seeds >= ENOUGH_SEEDS else f"{finding} (provisional)"
+
+
+def verdict(gain: float, high: float, p: float, claimed: float = np.nan) -> str:
+    if np.isnan(p):
+        return "cannot be tested on this data"
+    if p >= LEVEL:
+        return "not distinguishable from noise"
+    if gain < 0:
+        return "reversed"
+    return "smaller than claimed" if high < claimed else "holds"

@@ -10,9 +10,10 @@ import pytest
 
 from compound_lib.compounds.data import SAMPLE_NOTICE
 from compound_lib.compounds.parameters import Parameters
-from compound_lib.study.notebooks import FOLDER, declared_parameters
+from compound_lib.lexical.parameters import Parameters as PartTwo
+from compound_lib.study.notebooks import default_parameters, find_notebooks, question_of
 
-NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+NOTEBOOKS = find_notebooks(["compounds"])
 
 
 def outputs(path):
@@ -54,12 +55,15 @@ def test_every_notebook_on_the_sample_when_the_papers_data_is_out_of_reach(cli, 
     assert (runs.variant.isna() & runs.model.str.contains("TL")).sum() == 12
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", find_notebooks(["all"]), ids=lambda path: path.stem)
 def test_notebooks_have_no_outputs_and_the_documented_defaults(path):
     cells = nbformat.read(path, 4).cells
     (cell,) = (cell for cell in cells if "parameters" in cell.metadata.get("tags", []))
     exec(cell.source, {}, values := {})
-    assert not outputs(path) and declared_parameters(path) == set(values)
-    assert values.items() <= asdict(Parameters()).items()
+    assert not outputs(path) and default_parameters(path) == values
+    if question := question_of(path):
+        assert values.keys() <= PartTwo.names() and question == path.stem[3:]
+    else:
+        assert values.items() <= asdict(Parameters()).items()
     reference = (Path(__file__).parent.parent / "docs/reference.md").read_text("utf-8")
-    assert all(f"`{name}`" in reference for name in declared_parameters(path))
+    assert all(f"`{name}`" in reference for name in default_parameters(path))

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compound_lib import load_compounds
-from compound_lib.compounds import tables
 from compound_lib.compounds.splits import make_split
 from compound_lib.errors import DataWarning, InputError
 
@@ -102,9 +101,9 @@ def test_bad_files_are_named_with_the_cause(load, content, cause):
         load(content)
 
 
-@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_ROWS"])
+@pytest.mark.parametrize("limit", ["text_files.MOST_BYTES", "compounds.tables.MOST_ROWS"])
 def test_size_limits(load, monkeypatch, limit):
-    monkeypatch.setattr(tables, limit, 2)
+    monkeypatch.setattr(f"compound_lib.{limit}", 2)
     with pytest.raises(InputError, match="limit"):
         load(CLEAN)
 

@@ -62,6 +62,10 @@ def test_one_label_set_runs_and_says_what_needs_two(cli, sample, tiny_vectors, t
         (["--data", "sample", "-p", "tasks", "x"], "tasks must be"),
         (["--data", "sample", "--vectors", "nowhere.txt"], "No vector file"),
         (["99"], "No notebook"),
+        (["12", "-p", "languages", "sv,xx"], "sv (Swedish)"),
+        (["12", "-p", "grains", "coarse"], "No grain"),
+        (["11", "--data", "sample"], "None of the chosen notebooks"),
+        (["11", "--vectors", "nowhere.txt"], "No vector file"),
     ],
 )
 def test_mistakes_are_refused_before_any_work(cli, tmp_path, arguments, message):
@@ -126,7 +130,8 @@ def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
 
 
 def test_tensorflow_is_not_loaded_until_a_model_is():
-    modules = "cli", "plots", "compounds.batch", "compounds.claims", "compounds.classifier"
+    modules = "cli", "plots", "batch", "compounds.claims", "compounds.classifier"
+    modules += "lexical.commands", "lexical.analysis"
     code = "".join(f"import compound_lib.{name};" for name in modules)
     loaded = subprocess.check_output(
         [sys.executable, "-c", code + "import sys; print(*sys.modules)"]

@@ -9,7 +9,7 @@ from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
 from compound_lib import metrics
 from compound_lib.compounds import claims
 from compound_lib.compounds.settings import MODELS
-from compound_lib.significance import ENOUGH_SEEDS, compare, holm, score_table, seed_scores
+from compound_lib.significance import ENOUGH_SEEDS, compare, holm, score_table, seed_scores, verdict
 
 LABEL = st.sampled_from("abcd")
 
@@ -85,7 +85,7 @@ def test_resampling_groups_does_not_count_repeats_as_evidence():
     ],
 )
 def test_the_rule(gain, high, p, claimed, expected):
-    assert claims.verdict(gain, high, p, claimed) == expected
+    assert verdict(gain, high, p, claimed) == expected
 
 
 def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):

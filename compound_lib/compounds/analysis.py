@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from compound_lib.compounds.describe import training_rows, unseen
-from compound_lib.compounds.experiment import describe_run, prediction_rows
+from compound_lib.compounds.experiment import prediction_rows
 from compound_lib.compounds.planning import held_out
 from compound_lib.compounds.splits import task_names
 from compound_lib.metrics import Metric, accuracy, macro_f1
+from compound_lib.study.results import describe_run
 
 Scored = Mapping[str, Sequence[str]]
 

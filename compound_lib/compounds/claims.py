@@ -12,12 +12,12 @@ from compound_lib.compounds.describe import top_labels, training_rows
 from compound_lib.compounds.settings import MODELS
 from compound_lib.metrics import Counts, error, macro_f1
 from compound_lib.significance import (
-    LEVEL,
     interval,
     multi_bootstrap,
     qualified,
     seed_scores,
     summarise,
+    verdict,
 )
 
 SHARING = MODELS[1:]
@@ -140,16 +140,6 @@ def paper_effects(compounds: pd.DataFrame) -> pd.Series:
         f1 = [paper.TABLES_4_5[task, label, model] for label in rare[task]]
         scores["rare", "any", task, model] = np.mean(f1)
     return _contrasts(pd.DataFrame(scores, index=[0]), list(paper.SCORED)).iloc[0]
-
-
-def verdict(gain: float, high: float, p: float, claimed: float = np.nan) -> str:
-    if np.isnan(p):
-        return "cannot be tested on this data"
-    if p >= LEVEL:
-        return "not distinguishable from noise"
-    if gain < 0:
-        return "reversed"
-    return "smaller than claimed" if high < claimed else "holds"
 
 
 def verdicts(

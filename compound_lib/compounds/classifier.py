@@ -17,6 +17,7 @@ from compound_lib.compounds.reading import Pairs
 from compound_lib.compounds.splits import compound_ids, places
 from compound_lib.compounds.tables import split_compound
 from compound_lib.errors import DataWarning, InputError
+from compound_lib.vectors.names import absolute
 
 DEV_SHARE = 0.1
 
@@ -61,14 +62,6 @@ def _hold_out(rows: pd.DataFrame, tasks: list[str], seed: int) -> pd.DataFrame:
     message = "Too few compounds to hold any out, so the probabilities are not calibrated."
     warnings.warn(message, DataWarning, stacklevel=3)
     return pd.concat([rows, rows.assign(split="dev")], ignore_index=True)
-
-
-def _absolute(source: str) -> str:
-    """So that a saved model finds local vectors or a local encoder from any folder."""
-    prefix = next((p for p in ("hf:", "spacy:") if source.startswith(p)), "")
-    path = Path(source.removeprefix(prefix)).expanduser()
-    local = source not in ("minilm", "glove") and (path.exists() or path.parent.is_file())
-    return f"{prefix}{path.absolute()}" if local else source
 
 
 class CompoundClassifier(ClassifierMixin, BaseEstimator):
@@ -130,8 +123,8 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
             if not rows[task].groupby(rows.split).count().all():
                 raise InputError(f"`{task}` needs labels in the training and the validation data.")
             classes.append(pd.Series(known.tolist()).tolist())
-        vectors = _absolute(str(self.vectors))
-        encoder = _absolute(choose_encoder(self.encoder, vectors))
+        vectors = absolute(str(self.vectors))
+        encoder = absolute(choose_encoder(self.encoder, vectors))
         parameters = self.get_params() | {"vectors": vectors, "random_state": seed}
         parameters["epochs"] = epochs = self.epochs and int(self.epochs)
         blank = Model(self.model, vectors, encoder, tasks, classes, np.ndim(y) == 1, parameters)

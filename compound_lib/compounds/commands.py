@@ -15,22 +15,9 @@ from compound_lib.compounds.splits import task_names
 from compound_lib.compounds.tables import read_unlabelled, split_compound
 from compound_lib.errors import InputError
 from compound_lib.metrics import calibration_error
-from compound_lib.storage import replacing
+from compound_lib.model_files import check_target
 from compound_lib.study.export import for_spreadsheet
 from compound_lib.study.presenter import plain_warnings
-
-
-def _check_target(out: Path) -> None:
-    """Before training, so that an hour's work has somewhere to go and destroys nothing."""
-    if out.exists():
-        try:
-            Model.load(out)
-        except InputError as error:
-            raise InputError(f"{error} It is left as it is: choose another --out.") from error
-        return
-    with replacing(out) as draft:
-        draft.touch()
-    out.unlink()
 
 
 def train(data: str, out: Path, model: str, vectors: str) -> None:
@@ -38,7 +25,7 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     compounds = load_compounds(data)
     tasks = task_names(compounds)
     require_labels(compounds, tasks, ["train"])
-    _check_target(out)
+    check_target(out, Model.load)
     train, dev, test = (compounds[compounds.split == split] for split in ("train", "dev", "test"))
     notice = f" ({SAMPLE_NOTICE})" * (data == "sample")
     print(f"Training {model} on {len(train):,} compounds{notice}", file=sys.stderr)

@@ -7,13 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib.compounds.splits import SPLIT_NAMES, SPLITS
-from compound_lib.compounds.tables import read_text
+from compound_lib.compounds.tables import MOST_LINES
 from compound_lib.errors import InputError
+from compound_lib.text_files import read_text
 
 
 def _read(path: Path, word_form: str) -> pd.DataFrame:
     """Indexed by the line on which each compound starts."""
-    lines = enumerate(read_text(path).split("\n"), 1)
+    lines = enumerate(read_text(path, MOST_LINES).split("\n"), 1)
     rows = {}
     for filled, group in groupby(lines, lambda line: bool(line[1].strip())):
         block = [(n, [cell.strip() for cell in line.split("\t")]) for n, line in group]

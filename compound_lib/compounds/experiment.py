@@ -1,10 +1,8 @@
 """Trains networks over tasks, seeds and variants, and returns what happened as DataFrames."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from itertools import product
 
-import numpy as np
 import pandas as pd
 
 from compound_lib.compounds.jobs import Builder
@@ -12,30 +10,8 @@ from compound_lib.compounds.planning import Planner, held_out, label_names
 from compound_lib.compounds.settings import MULTI_TASK
 from compound_lib.compounds.splits import task_names
 from compound_lib.compounds.variants import Variant, unchanged
-from compound_lib.storage import digest
+from compound_lib.study.results import Results, describe_run, describe_training, history_rows
 from compound_lib.study.workers import run_jobs
-
-
-@dataclass(frozen=True)
-class Results:
-    """A row per run; per dev and test compound of each run; and per epoch of each run."""
-
-    runs: pd.DataFrame
-    predictions: pd.DataFrame
-    history: pd.DataFrame
-
-    @property
-    def dev(self) -> pd.DataFrame:
-        return self.predictions[self.predictions.split == "dev"]
-
-    @property
-    def test(self) -> pd.DataFrame:
-        return self.predictions[self.predictions.split == "test"]
-
-
-def describe_run(key: str, model: str, variant: str, task: str, seed: int) -> dict[str, object]:
-    run = {"model": model, "variant": variant, "task": task, "seed": seed}
-    return {"run_id": digest(key, run)[:12]} | run
 
 
 def prediction_rows(
@@ -71,17 +47,11 @@ def run_networks(
     runs, predictions, histories = [], [], []
     for job, output, data, identity in plan:
         result, run = done[job.key], describe_run(job.key, *identity)
-        loss, accuracy, seconds = result[f"{output}/history"].T
-        runs.append(
-            run
-            | {"epochs": len(loss), "best_epoch": int(result[f"{output}/best_epoch"])}
-            | {"seconds": round(float(result["seconds"]), 2)}
-            | {"epoch_seconds": round(float(np.median(seconds)), 4)}
-        )
+        history, best_epoch = result[f"{output}/history"], result[f"{output}/best_epoch"]
+        runs.append(run | describe_training(history, best_epoch, result["seconds"]))
         predicted = label_names(data, identity[2])[result[f"{output}/predicted"]]
         predictions.append(prediction_rows(run, compounds.assign(split=data.split), predicted))
-        curve = {"epoch": np.arange(len(loss)) + 1, "training loss": loss, "dev accuracy": accuracy}
-        histories.append(pd.DataFrame(run | curve))
+        histories.append(history_rows(run, history))
     return Results(
         pd.DataFrame(runs), *(pd.concat(t, ignore_index=True) for t in (predictions, histories))
     )

@@ -12,15 +12,15 @@ from compound_lib.compounds.kernel import fit_kernel, kernel_scores
 from compound_lib.compounds.reading import Pairs, Pieces
 from compound_lib.storage import Arrays, code_version, digest
 from compound_lib.vectors.encoders import backbone_inputs, frozen_backbone
-from compound_lib.vectors.lookup import MINILM, stamp
+from compound_lib.vectors.lookup import stamp
+from compound_lib.vectors.names import encoder_name
 
 BERT = "google-bert/bert-base-uncased"
 
 
 def choose_encoder(encoder: str | None, vectors: str) -> str:
     """BERT, which is English, unless the vectors already name another encoder."""
-    name = encoder or (vectors if vectors.startswith("hf:") else BERT)
-    return MINILM if name == "minilm" else name.removeprefix("hf:")
+    return encoder_name(encoder or (vectors if vectors.startswith("hf:") else BERT))
 
 
 def features(encoder: str | None, pairs: Pairs, vectors: np.ndarray) -> list[np.ndarray]:

@@ -1,7 +1,5 @@
 """A trained model: plain arrays and a description, in memory and in its file."""
 
-import json
-import zipfile
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +15,8 @@ from compound_lib.compounds.kernel import kernel_scores
 from compound_lib.compounds.reading import Pairs, Pieces
 from compound_lib.compounds.settings import MODELS
 from compound_lib.errors import InputError
-from compound_lib.storage import Arrays, read_arrays, write_arrays
+from compound_lib.model_files import load_model, save_model
+from compound_lib.storage import Arrays
 from compound_lib.vectors.lookup import find_vectors
 
 KIND, FORMAT = "compound classifier", 1
@@ -42,6 +41,10 @@ class Model:
     parameters: dict[str, Any]
     words: list[str] = field(default_factory=list)
     arrays: Arrays = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.name not in NAMES:
+            raise InputError(f"model must be one of {', '.join(NAMES)}, not {self.name!r}")
 
     def _part(self, prefix: str) -> Arrays:
         names = (name for name in self.arrays if name.startswith(f"{prefix}/"))
@@ -98,26 +101,8 @@ class Model:
         return results
 
     def save(self, path: Path) -> None:
-        about = {"kind": KIND, "format": FORMAT} | self.__getstate__() | {"arrays": [*self.arrays]}
-        text = np.frombuffer(json.dumps(about).encode(), "uint8")
-        write_arrays(path, self.arrays | {"about": text})
+        save_model(path, KIND, FORMAT, self.__getstate__(), self.arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        try:
-            arrays = read_arrays(path)
-            about = json.loads(arrays.pop("about").tobytes())
-            kind, newer = about.pop("kind"), about.pop("format") > FORMAT
-            if not newer:
-                if (
-                    kind != KIND
-                    or set(about["arrays"]) != set(arrays)
-                    or about["name"] not in NAMES
-                ):
-                    raise ValueError
-                return cls(**about | {"arrays": arrays})
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-        except (zipfile.BadZipFile, KeyError, ValueError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is not a saved {KIND}, or is damaged.") from error
-        raise InputError(f"{path} was saved by a later release. Upgrade to load it.")
+        return load_model(path, KIND, FORMAT, cls)

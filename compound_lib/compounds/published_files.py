@@ -1,14 +1,11 @@
-"""Where the published data sets are. The list beside this file pins each path and checksum."""
+"""Which of the pinned files hold the published compounds."""
 
+from functools import partial
 from pathlib import Path
 
-from compound_lib.downloads import fetch
+from compound_lib.downloads import fetch_pinned
 
-
-def _fetch(ending: str) -> Path:
-    lines = Path(__file__).with_suffix(".sha256").read_text("utf-8").splitlines()
-    ((sha256, name),) = (line.split() for line in lines if line.endswith(ending))
-    return fetch(name, sha256)
+_fetch = partial(fetch_pinned, otherwise=", or use the data set `sample`, which needs no download")
 
 
 def fares(task: str, split: str) -> Path:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.compounds.calibration import calibrate, combine, rarity
-from compound_lib.compounds.experiment import Results, describe_run, prediction_rows
+from compound_lib.compounds.experiment import prediction_rows
 from compound_lib.compounds.frozen import KernelJob
 from compound_lib.compounds.planning import held_out, label_ids, label_names, word_ids
 from compound_lib.compounds.study import Study
 from compound_lib.compounds.tuning_job import TuningJob
 from compound_lib.errors import InputError
 from compound_lib.storage import code_version, digest
+from compound_lib.study.results import Results, describe_run
 from compound_lib.study.workers import run_jobs
 
 TUNING_EPOCHS, QUICK_ROWS = 4, 500

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import cached_property
 
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from compound_lib.compounds import paper
 from compound_lib.compounds.data import SAMPLE_NOTICE, load_compounds
 from compound_lib.compounds.describe import common_labels
-from compound_lib.compounds.experiment import Results, run_networks
+from compound_lib.compounds.experiment import run_networks
 from compound_lib.compounds.frozen import choose_encoder
 from compound_lib.compounds.jobs import Builder
 from compound_lib.compounds.parameters import Parameters
@@ -22,8 +22,8 @@ from compound_lib.errors import DataWarning, InputError, UnavailableError
 from compound_lib.significance import LEVEL, qualified
 from compound_lib.storage import digest
 from compound_lib.study.export import paragraph
-from compound_lib.study.folder import ResultFolder
 from compound_lib.study.presenter import Presenter, plain_warnings
+from compound_lib.study.results import Results
 from compound_lib.vectors import Vectors, lookup_vectors
 
 
@@ -81,9 +81,7 @@ class Study(Presenter):
         hashes = {"data": digest(self.compounds.to_csv()), "vectors": digest(self.vectors.matrix)}
         identity = digest(hashes, given.settings, given.seeds, given.quick)[:12]
         described = {"data": self.data, "notice": self.notice, "parameters": asdict(given)}
-        self.folder = ResultFolder(out)
-        if aside := self.folder.start(identity, described | {"hashes": hashes}):
-            self.say(f"{out} held results for other data or settings. They are now in {aside}.")
+        self.keep_in(out, {"study": identity, **described, "hashes": hashes})
 
     def _repr_html_(self) -> str:
         given = self.parameters
@@ -138,9 +136,7 @@ class Study(Presenter):
 def open_study(namespace: Mapping[str, object] | None = None, **changes: object) -> Study:
     """From the parameters among a notebook's `globals()`, or from keywords, or from both."""
     plain_warnings()
-    names = {field.name for field in fields(Parameters)}
-    given = {name: value for name, value in (namespace or {}).items() if name in names}
-    study = Study(Parameters.read(given | changes))
+    study = Study(Parameters.read(namespace or {}, **changes))
     if study.parameters.out:
         study.open_folder(study.parameters.out)
     return study

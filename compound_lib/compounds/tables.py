@@ -13,30 +13,13 @@ import pandas as pd
 
 from compound_lib.compounds.splits import SPLIT_NAMES, compound_ids, task_names
 from compound_lib.errors import DataWarning, InputError
+from compound_lib.text_files import check_size, read_text
 
-MOST_BYTES, MOST_ROWS, MOST_LABELS = 200 * 10**6, 1_000_000, 1000
+MOST_ROWS, MOST_LABELS = 1_000_000, 1000
+MOST_LINES = 3 * MOST_ROWS  # a compound takes three lines in the CoNLL layout
 SEPARATORS, WORKBOOKS = "\t,;|", (".xlsx", ".xlsm")
 HEADER_WITHIN = 50  # rows
 Rows = Iterator[tuple[int, list[str]]]
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"{path} holds {size / 1e6:,.0f} MB; the limit is {MOST_BYTES // 10**6}.")
-
-
-def read_text(path: Path) -> str:
-    try:
-        _check_size(path, path.stat().st_size)
-        text = path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise InputError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from error
-    if text.count("\n") > 3 * MOST_ROWS:
-        raise InputError(f"{path} has more than {MOST_ROWS:,} rows, which is the limit.")
-    return text
 
 
 def _clean(cells: Iterable[object]) -> list[str]:
@@ -59,7 +42,7 @@ def _text_rows(text: str, separator: str) -> Rows:
 def _readings(path: Path) -> Iterator[Rows]:
     """The rows of each sheet of a workbook, or of a text under each separator."""
     if path.suffix.lower() not in WORKBOOKS:
-        text = read_text(path)
+        text = read_text(path, MOST_LINES)
         if not text.strip():
             raise InputError(f"{path} is empty.")
         yield from (_text_rows(text + "\n", separator) for separator in SEPARATORS)
@@ -68,7 +51,7 @@ def _readings(path: Path) -> Iterator[Rows]:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
+            check_size(path, sum(member.file_size for member in archive.infolist()))
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True)
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
         raise InputError(f"{path} is not a readable xlsx workbook: {error}") from error
@@ -157,7 +140,7 @@ def read_unlabelled(path: Path) -> list[tuple[str, str]]:
     if found := find_table(path):
         table = read_words(path, *found)
         return list(zip(table.left, table.right, strict=True))
-    text = "" if path.suffix.lower() in WORKBOOKS else read_text(path)
+    text = "" if path.suffix.lower() in WORKBOOKS else read_text(path, MOST_LINES)
     lines = {n: line.strip() for n, line in enumerate(text.split("\n"), 1) if line.strip()}
     if any(all(separator in line for line in lines.values()) for separator in SEPARATORS):
         raise InputError(

@@ -42,7 +42,7 @@ class ResultFolder:
             return None
         try:
             description = json.loads(file.read_bytes())
-            newer, _ = description["format"] > FORMAT, description["study"]
+            newer, _ = description["format"] > FORMAT, description["versions"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{file} is not a study's run.json. Choose another folder.") from error
         if newer:
@@ -56,24 +56,36 @@ class ResultFolder:
                 f"{self.path} holds {taken[0]} but is no result folder. Choose another with --out."
             )
 
-    def start(self, study: str, description: dict[str, Any]) -> Path | None:
-        """Results of another `study` are moved aside, not mixed in. Returns where they went."""
-        before, aside = self.description(), None
-        if before and before["study"] != study:
-            aside = self.path / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{before['study']}"
-            aside.mkdir(parents=True, exist_ok=True)
-            for file in filter(Path.exists, (self.path / name for name in CONTENTS)):
-                file.replace(aside / file.name)
-                if (aside / file.name).is_dir():
-                    file.mkdir()  # papermill may be writing there
+    def _move_aside(self, study: str) -> Path:
+        aside = self.path / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{study}"
+        aside.mkdir(parents=True, exist_ok=True)
+        for file in filter(Path.exists, (self.path / name for name in CONTENTS)):
+            file.replace(aside / file.name)
+            if (aside / file.name).is_dir():
+                file.mkdir()  # papermill may be writing there
+        return aside
+
+    def start(self, description: dict[str, Any], question: str | None = None) -> Path | None:
+        """Describes part one, or a question of part two, in run.json.
+
+        If that was here with another `study`, all results move aside first. Returns where to.
+        """
+        record, aside = self.description() or {}, None
+        before = record.get("questions", {}).get(question, {}) if question else record
+        if before.get("study", description["study"]) != description["study"]:
+            record, aside = {}, self._move_aside(before["study"])
+        if question:
+            description = {"questions": record.get("questions", {}) | {question: description}}
         versions = {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
-        record = {"format": FORMAT, "study": study, **description, "versions": versions}
+        record = {"format": FORMAT} | record | description | {"versions": versions}
         self.write("run.json", json.dumps(record, indent=2) + "\n")
         return aside
 
-    def add_runs(self, runs: pd.DataFrame, predictions: pd.DataFrame) -> None:
+    def add_runs(self, runs: pd.DataFrame, predictions: pd.DataFrame | None = None) -> None:
         """A run takes the place of an earlier one of the same model, variant, task and seed."""
         for name, table in ("predictions.csv", predictions), ("runs.csv", runs):
+            if table is None:
+                continue
             table = for_spreadsheet(table.reset_index(drop=True)).astype({"seed": "str"})
             if (self.path / name).exists():
                 old = pd.read_csv(self.path / name, dtype="str", keep_default_na=False)

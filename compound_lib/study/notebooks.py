@@ -1,9 +1,11 @@
 """Finds the notebooks, and executes them with papermill in this Python."""
 
+import ast
 import logging
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ FOLDER = (
     _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 )
 DEFAULT_UP_TO = "07"
+GROUPS = {"compounds": "0", "lexical": "1", "all": ""}  # how their names start
 
 
 class OwnPython(AsyncKernelManager):
@@ -33,20 +36,20 @@ class OwnPython(AsyncKernelManager):
 
 
 def find_notebooks(names: Sequence[str]) -> list[Path]:
-    """By number, name, both, or path; `compounds` and `all` are groups. None means 01 to 07."""
+    """By number, name, both, or path; or a group of them. None means 01 to 07."""
     known = sorted(FOLDER.glob("*.ipynb"))
     found = [] if names else [path for path in known if path.stem[:2] <= DEFAULT_UP_TO]
     for name in names:
         stem = name.removesuffix(".ipynb")
         if name.endswith(".ipynb") and Path(name).is_file():
             found.append(Path(name))
-        elif name in ("compounds", "all"):
-            found += known
+        elif name in GROUPS:
+            found += [path for path in known if path.stem.startswith(GROUPS[name])]
         elif matches := [p for p in known if stem.zfill(2) in (p.stem, p.stem[:2], p.stem[3:])]:
             found += matches
         else:
-            choices = ", ".join(path.stem for path in known)
-            raise InputError(f"No notebook {name!r}. Choose from {choices}, compounds or all.")
+            choices = ", ".join([*(path.stem for path in known), *GROUPS])
+            raise InputError(f"No notebook {name!r}. Choose from {choices}.")
     return list(dict.fromkeys(found))
 
 
@@ -54,11 +57,22 @@ def _literal(path: Path) -> str:
     return str(path).replace("{", "{{").replace("}", "}}")  # papermill formats its paths
 
 
-def declared_parameters(notebook: Path) -> set[str]:
+def default_parameters(notebook: Path) -> dict[str, object]:
+    """A default that is no literal comes as its source."""
     try:
-        return set(papermill.inspect_notebook(_literal(notebook)))
+        declared = papermill.inspect_notebook(_literal(notebook))
     except (ValueError, AttributeError, nbformat.ValidationError) as error:
         raise InputError(f"{notebook} is not a readable Python notebook: {error}") from error
+    defaults = {name: about["default"] for name, about in declared.items()}
+    for name, source in defaults.items():
+        with suppress(ValueError, SyntaxError):
+            defaults[name] = ast.literal_eval(source)
+    return defaults
+
+
+def question_of(notebook: Path) -> str | None:
+    """The name under which a notebook of part two opens its question."""
+    return nbformat.read(notebook, as_version=4).metadata.get("question")
 
 
 class _Progress:
@@ -75,7 +89,7 @@ class _Progress:
 def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> None:
     """The notebook is kept at `target` even if it fails."""
     logging.getLogger("papermill").addHandler(logging.NullHandler())
-    declared = declared_parameters(notebook)
+    declared = default_parameters(notebook)
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         papermill.execute_notebook(

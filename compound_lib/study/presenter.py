@@ -1,6 +1,7 @@
 """What a notebook shows: tables, figures and computed sentences, also kept in the result folder."""
 
 import warnings
+from typing import Any
 
 import pandas as pd
 from IPython import get_ipython
@@ -40,6 +41,11 @@ class Presenter:
             display(HTML(paragraph(text)))
         else:
             print(text)
+
+    def keep_in(self, out: str, description: dict[str, Any], question: str | None = None) -> None:
+        self.folder = ResultFolder(out)
+        if aside := self.folder.start(description, question):
+            self.say(f"{out} held results for other data or settings. They are now in {aside}.")
 
     def _noted(self, caption: str) -> str:
         return f"{caption} Data: {self.notice}." if self.notice else caption

@@ -14,6 +14,7 @@ from compound_lib.storage import Arrays, code_version, digest, recall, remember
 from compound_lib.vectors import encoders, files, spacy_vectors
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 JOINT = re.compile("[- ]")  # a left constituent may be several words
 STEPS = ("exact", "lower case", "hyphen parts", "unknown")
 
@@ -53,6 +54,11 @@ def _open(source: str) -> tuple[partial[files.Found], object]:
     raise InputError(
         f"No vector file {source!r}. Give a file, minilm, glove, hf:NAME or spacy:NAME_OR_PATH."
     )
+
+
+def check_source(source: str) -> None:
+    """Refuses a missing file or pipeline, without reading or downloading anything."""
+    _open(source)
 
 
 def _find(word: str, known: dict[str, np.ndarray], unknown: np.ndarray) -> tuple[np.ndarray, str]:

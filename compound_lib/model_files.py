@@ -1,0 +1,50 @@
+"""A saved model: named arrays and a JSON description in one archive, with no pickle."""
+
+import json
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from compound_lib.errors import InputError
+from compound_lib.storage import Arrays, read_arrays, replacing, write_arrays
+
+Loaded = TypeVar("Loaded")
+
+
+def save_model(path: Path, kind: str, version: int, about: dict[str, Any], arrays: Arrays) -> None:
+    text = json.dumps({"kind": kind, "format": version} | about | {"arrays": [*arrays]})
+    write_arrays(path, arrays | {"about": np.frombuffer(text.encode(), "uint8")})
+
+
+def load_model(path: Path, kind: str, version: int, make: Callable[..., Loaded]) -> Loaded:
+    """Calls `make` with the description as keywords, and with `arrays`."""
+    try:
+        arrays = read_arrays(path)
+        about = json.loads(arrays.pop("about").tobytes())
+        if about.pop("kind") != kind:
+            raise ValueError
+        if about.pop("format") <= version:
+            if set(about["arrays"]) != set(arrays):
+                raise ValueError
+            return make(**about | {"arrays": arrays})
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is not a saved {kind}, or is damaged.") from error
+    raise InputError(f"{path} was saved by a later release. Upgrade to load it.")
+
+
+def check_target(out: Path, load: Callable[[Path], object]) -> None:
+    """Before training, so that an hour's work has somewhere to go and destroys nothing."""
+    if out.exists():
+        try:
+            load(out)
+        except InputError as error:
+            raise InputError(f"{error} It is left as it is: choose another --out.") from error
+        return
+    with replacing(out) as draft:
+        draft.touch()
+    out.unlink()

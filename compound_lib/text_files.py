@@ -1,0 +1,26 @@
+"""A user's text file, as a string."""
+
+from pathlib import Path
+
+from compound_lib.errors import InputError
+
+MOST_BYTES = 200 * 10**6
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"{path} holds {size / 1e6:,.0f} MB; the limit is {MOST_BYTES // 10**6}.")
+
+
+def read_text(path: Path, most_lines: int) -> str:
+    try:
+        check_size(path, path.stat().st_size)
+        text = path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InputError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from error
+    if text.count("\n") > most_lines:
+        raise InputError(f"{path} has more than {most_lines:,} lines, which is the limit.")
+    return text

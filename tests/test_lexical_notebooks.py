@@ -1,0 +1,26 @@
+"""The notebooks of part two, executed."""
+
+import json
+
+import pandas as pd
+from test_notebooks import assert_clean
+
+from compound_lib.lexical.corpora import load_semantic_tags
+
+
+def test_both_questions_into_one_folder_with_a_treebank_of_ones_own(cli, real, tmp_path):
+    real(load_semantic_tags)
+    rows = "1\t<b>\t_\tX\t_\t_\t2\tdep\t_\t_\n2\tgo{}\t_\tVERB\t_\t_\t0\troot\t_\t_\n\n"
+    (mine := tmp_path / "mine.conllu").write_text("".join(map(rows.format, range(40))))
+    chosen = "-p", "languages", f"Tamil,{mine}", "-p", "grains", "relation", "-p", "epochs", 1
+    result = cli(
+        "run", "lexical", "--quick", "--jobs", 1, *chosen, "--out", out := tmp_path / "out"
+    )
+    assert result.exit_code == 0, result.stderr
+    assert_clean(out)
+    for question in json.loads((out / "run.json").read_bytes())["questions"]:
+        verdicts = pd.read_csv(out / f"tables/{question}_verdicts.csv")
+        assert verdicts.verdict.str.startswith("no verdict").all() and verdicts.paper.count() >= 3
+    page, runs = (out / "index.html").read_text("utf-8"), pd.read_csv(out / "runs.csv")
+    assert "a subset of the data" in page and "95.67" in page and "<b>" not in page
+    assert runs.run_id.is_unique and set(runs.language) == {"en", "ta", str(mine)}

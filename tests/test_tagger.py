@@ -1,0 +1,165 @@
+"""The tagger, its commands, and its saved form."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from compound_lib.lexical.batches import Text, tagging_grids, training_grids
+from compound_lib.lexical.job import TaggerJob
+from compound_lib.lexical.settings import Settings, Setup
+from compound_lib.lexical.word_vectors import no_vectors
+from compound_lib.model_files import save_model
+from compound_lib.vectors.contextual import contextual_vectors
+from compound_lib.vectors.lookup import MINILM
+
+SETTINGS = Settings("learnt", bypass=True, epochs=3)
+STORED = Path(__file__).parent / "stored"
+
+
+def invented(n, split, seed):
+    """Nouns end in -o and verbs in -is. `ka` is a determiner before a noun, and else a pronoun."""
+    rng = np.random.default_rng(seed)
+
+    def stem():
+        return "".join(rng.choice([*"bdelmnru"], 4))
+
+    for sentence in range(n):
+        subject = (
+            [("ka", "DET"), (stem() + "o", "NOUN")] if rng.random() < 0.5 else [("ka", "PRON")]
+        )
+        for word, tag in [*subject, (stem() + "is", "VERB")]:
+            yield "xx", f"{split}{sentence}", split, word, tag, f"{len(word)} letters"
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    rows = [*invented(200, "train", 0), *invented(20, "dev", 1), *invented(20, "test", 2)]
+    return pd.DataFrame(rows, columns=["language", "sentence", "split", "word", "pos", "length"])
+
+
+@pytest.fixture(scope="module")
+def job(corpus):
+    apart = corpus.sentence.str.fullmatch(r"train\d*[05]")
+    corpus = corpus.assign(pos=corpus.pos.mask(apart), length=corpus.length.where(apart))
+    return TaggerJob.of(Setup(corpus, {"pos": 1, "length": 0.5}, SETTINGS), no_vectors)
+
+
+@given(st.lists(st.integers(1, 300), min_size=1, max_size=30))
+def test_every_word_is_in_exactly_one_batch(lengths):
+    sentences = np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1])
+    for grids in training_grids(sentences, np.random.default_rng(0)), tagging_grids(sentences):
+        assert sorted(at for grid in grids for at in grid[grid >= 0]) == [*range(sum(lengths))]
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_the_gru_and_its_gradients_are_keras_s_on_each_sentence_of_a_row(backwards):
+    from compound_lib.backend import keras, tf
+    from compound_lib.lexical.recurrence import GRU
+
+    keras.utils.set_random_seed(0)
+    x, present = tf.random.normal((7, 4)), tf.constant([[1.0], [1], [1], [0], [1], [1], [1]])
+    ours = GRU(5, backwards)
+    theirs = keras.layers.GRU(5, return_sequences=True, go_backwards=backwards, use_bias=False)
+    ours(x, present), theirs(x[None])
+    pairs = (ours.incoming.kernel, theirs.cell.kernel), (ours.kernel, theirs.cell.recurrent_kernel)
+    theirs.set_weights([mine.numpy() for mine, _ in pairs])
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        apart = theirs(tf.stack([x[:3], x[4:]]))[:, :: -1 if backwards else 1]
+        states = ours(x, present), tf.concat([apart[0], tf.zeros((1, 5)), apart[1]], 0)
+        losses = [tf.reduce_sum(s * np.arange(35.0, dtype="float32").reshape(7, 5)) for s in states]
+    assert np.allclose(*states, atol=1e-5)
+    for pair in (x, x), *pairs:
+        assert np.allclose(*map(tape.gradient, losses, pair), atol=1e-3)
+
+
+def test_it_learns_context_and_spelling_and_a_seed_gives_one_result(corpus, job):
+    first, other, again = (replace(job, seed=seed).run(None) for seed in (0, 1, 0))
+    assert (first["labels"][first["predicted"]] == corpus.pos[corpus.split != "train"]).all()
+    assert np.allclose(first["history"][:, 0], again["history"][:, 0], rtol=1e-3)
+    assert not np.allclose(first["history"][:, 0], other["history"][:, 0], rtol=1e-3)
+
+
+def test_the_auxiliary_head_learns_its_own_labels_and_padding_changes_nothing(corpus, job):
+    network, test = job.fit()[0].network, corpus[corpus.split == "test"]
+
+    def logits(rows):
+        text, found = Text(rows, job.vocabulary), np.zeros((2, len(rows), 3))
+        for grid in tagging_grids(text.sentences):
+            found[:, grid[grid >= 0]] = np.array(network(text.batch(grid)))[
+                :, grid.ravel() >= 0, :3
+            ]
+        return found
+
+    together, alone = logits(test), test.sentence == "test7"
+    assert np.allclose(logits(test[alone]), together[:, alone], atol=1e-4)
+    assert (np.array(job.vocabulary.labels["length"])[together[1].argmax(1)] == test.length).all()
+
+
+def test_no_test_label_and_no_auxiliary_dev_label_reaches_a_job(corpus):
+    def key(rows):
+        return TaggerJob.of(Setup(rows, {"pos": 1, "length": 1}, SETTINGS), no_vectors).key
+
+    def changed(task, split):
+        return corpus.assign(**{task: corpus[task].mask(corpus.split == split, "other")})
+
+    hidden = ("pos", "test"), ("length", "test"), ("length", "dev")
+    assert {key(changed(*where)) for where in hidden} == {key(corpus)}
+    assert key(corpus) not in {key(changed("pos", "dev")), key(changed("length", "train"))}
+
+
+def test_contextual_vectors_follow_the_words_of_a_sentence_of_any_length():
+    long = ("unbelievably", "\u200b") * 150
+    matrix = contextual_vectors(MINILM, [("a", "book"), long, ("book", "it"), ("a", "book")])
+    assert len(matrix) == 306 and np.isfinite(matrix).all()
+    assert np.allclose(matrix[:2], matrix[-2:], atol=0.01)
+    similar = np.corrcoef(matrix[[1, 302, 303]])[0]
+    assert 0.99 > similar[1] > similar[2]
+
+
+def write(path, corpus, task):
+    blocks = corpus.groupby("sentence", sort=False)[["word", task]]
+    path.write_text("\n".join(b.to_csv(sep="\t", index=False, header=False) for _, b in blocks))
+    return path
+
+
+def tags(output):
+    return [line.split("\t")[3] for line in output.splitlines() if line[:1].isdigit()]
+
+
+def test_train_then_tag_new_words_and_a_long_sentence(cli, corpus, tiny_vectors, tmp_path):
+    train, aux = (write(tmp_path / task, corpus, task) for task in ("pos", "length"))
+    given = "--train", train, "--aux", aux, "--vectors", tiny_vectors, "--out", tmp_path / "model"
+    assert "Dev accuracy 100.00%" in cli("train-tagger", *given).stdout
+    (text := tmp_path / "new.txt").write_text("ka žubo runis\nka delis\n" + "ka lumo bedis " * 100)
+    found = tags(cli("tag", tmp_path / "model", text).stdout)
+    assert found[:5] == ["DET", "NOUN", "VERB", "PRON", "VERB"] and len(found) == 305
+
+
+def test_a_tagger_saved_in_format_1_still_tags(cli, tmp_path):
+    (text := tmp_path / "new.txt").write_text("ka lubo runis\nka delis\n")
+    found = tags(cli("tag", STORED / "format_1.tagger", text).stdout)
+    assert found == ["DET", "NOUN", "VERB", "PRON", "VERB"]
+
+
+def test_mistakes_are_refused_and_destroy_nothing(cli, corpus, tmp_path):
+    train, other = (write(tmp_path / task, corpus, task) for task in ("pos", "length"))
+    (one := tmp_path / "one").write_text("ka\tDET\n")
+    save_model(later := tmp_path / "later", "tagger", 99, {}, {})
+    before, out = train.read_text(), ("--out", tmp_path / "model")
+    for arguments, message in [
+        (("train-tagger", "--train", train, "--out", train), "is not a saved tagger"),
+        (("train-tagger", "--train", train, "--dev", other, *out), "the training file lacks"),
+        (("train-tagger", "--train", train, "--vectors", "nowhere", *out), "No vector file"),
+        (("train-tagger", "--train", one, *out), "Too few training sentences"),
+        (("tag", STORED / "format_1.model", train), "is not a saved tagger"),
+        (("tag", later, train), "a later release"),
+    ]:
+        result = cli(*arguments)
+        assert result.exit_code == 1 and message in result.stderr
+    assert train.read_text() == before and not out[1].exists()
