@@ -71,7 +71,7 @@ def test_the_gru_and_its_gradients_are_keras_s_on_each_sentence_of_a_row(backwar
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(x)
         apart = theirs(tf.stack([x[:3], x[4:]]))[:, :: -1 if backwards else 1]
-        states = ours(x, present), tf.concat([apart[0], tf.zeros((1, 5)), apart[1]], 0)
+        states = tf.function(ours)(x, present), tf.concat([apart[0], tf.zeros((1, 5)), apart[1]], 0)
         losses = [tf.reduce_sum(s * np.arange(35.0, dtype="float32").reshape(7, 5)) for s in states]
     assert np.allclose(*states, atol=1e-5)
     for pair in (x, x), *pairs:

@@ -54,7 +54,8 @@ def train_tagger(
     if source := None if vectors == "none" else vectors or MULTILINGUAL:
         check_source(source)
     check_target(out, Tagger.load)
-    settings, scores = Settings("pretrained" if source else "learnt", bypass=True), []
+    settings = Settings(bypass=True) if source else Settings("learnt", bypass=True, dropout=0.3)
+    scores = []
 
     def report(epoch: int, accuracy: float) -> None:
         scores.append(accuracy)

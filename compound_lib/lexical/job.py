@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from compound_lib.lexical.batches import Text, Vocabulary
+from compound_lib.lexical.batches import FIRST_ID, Text, Vocabulary
 from compound_lib.lexical.settings import Settings, Setup
 from compound_lib.storage import Arrays, code_version, digest
 
@@ -83,6 +83,9 @@ class TaggerJob:
     def run(self, source: Arrays | None) -> Arrays:
         start = time.perf_counter()
         graphs, record = self.fit()
+        if self.settings.language_vectors:
+            known = np.arange(len(self.vocabulary.languages)) + FIRST_ID
+            record["language_vectors"] = graphs.network.languages.get_weights()[0][known]
         return record | {
             "predicted": graphs.tag(self._text(self.corpus.split != "train")),
             "labels": np.array(next(iter(self.vocabulary.labels.values()))),

@@ -16,15 +16,18 @@ CHOICES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """`bypass` shows the softmaxes each word's spelling directly, past the GRU."""
+    """`bypass` shows the softmaxes each word's spelling directly, past the GRU.
+
+    With no `learning_rate`, it is lower the longer the training.
+    """
 
     words: str | None = "pretrained"
     characters: str | None = "ResNet"
     bypass: bool = False
     language_vectors: bool = False
-    dropout: float = 0.3
+    dropout: float = 0.15
     epochs: int = 8
-    learning_rate: float = 0.01
+    learning_rate: float | None = None
 
     def __post_init__(self) -> None:
         for name, known in CHOICES.items():

@@ -101,7 +101,7 @@ _graphs = lru_cache(8)(Graphs)
 
 
 def graphs_for(settings: Settings, known: Vocabulary, vector_size: int) -> Graphs:
-    return _graphs(Shape.of(replace(settings, epochs=1, learning_rate=0), known, vector_size))
+    return _graphs(Shape.of(replace(settings, epochs=1, learning_rate=None), known, vector_size))
 
 
 def _forgetter(text: Text, rng: np.random.Generator) -> Callable[[Arrays], Arrays]:
@@ -127,6 +127,11 @@ def _epoch_sentences(train: Labelled) -> list[np.ndarray]:
     return train.text.sentences + main * (round(EPOCH_WORDS / sum(map(len, main))) - 1)
 
 
+def _peak_rate(train: Labelled, settings: Settings) -> float:
+    words = max(EPOCH_WORDS, (train.labels[:, 0] >= 0).sum())
+    return settings.learning_rate or 0.1 / np.sqrt(settings.epochs * words / (ROWS * WIDTH))
+
+
 def fit(
     graphs: Graphs,
     train: Labelled,
@@ -139,16 +144,17 @@ def fit(
     """Leaves the network at its best epoch on dev, or at the last if dev is empty."""
     rng, sentences, history = np.random.default_rng(seed), _epoch_sentences(train), []
     forget, best, known = _forgetter(train.text, rng), -1.0, dev.labels[:, 0] != -1
+    peak = _peak_rate(train, settings)
     for epoch in range(settings.epochs):
         start, grids, losses = time.perf_counter(), training_grids(sentences, rng), []
         for number, grid in enumerate(grids):
             done = (epoch + (number + 0.5) / len(grids)) / settings.epochs
-            rate = settings.learning_rate * min(done / 0.03, 1 - done)  # warm up, then decay
-            labels = np.where(grid.reshape(-1, 1) >= 0, train.labels[grid.ravel()], -1).astype(
-                "int32"
-            )
+            rate = peak * min(done / 0.03, 1 - done)  # warm up, then decay
+            labels = np.where(grid.reshape(-1, 1) >= 0, train.labels[grid.ravel()], -1)
             batch = forget(train.text.batch(grid))
-            losses.append(graphs.step(batch, np.float32(weights), np.float32(rate), labels))
+            losses.append(
+                graphs.step(batch, np.float32(weights), np.float32(rate), np.int32(labels))
+            )
         seconds = time.perf_counter() - start
         right = (graphs.tag(dev.text) == dev.labels[:, 0])[known]
         accuracy = 100 * right.mean() if known.any() else np.nan
