@@ -17,7 +17,7 @@ from compound_lib.study.parameters import RunParameters, refuse_unknown
 from compound_lib.study.presenter import plain_warnings
 from compound_lib.study.report import write_report
 from compound_lib.study.workers import open_executor
-from compound_lib.vectors.lookup import check_source, lookup_vectors
+from compound_lib.vectors.lookup import lookup_vectors
 
 Values = Mapping[str, object]
 
@@ -39,7 +39,6 @@ def _prepare(defaults: Mapping[Path, Values], given: Values, out: str) -> dict[P
         if name := question_of(notebook):
             chosen = {key: given.get(key, default) for key, default in own.items()}
             opened.append(Question(name, PartTwo.read(chosen)))
-            check_source(opened[-1].parameters.vectors)
             values[notebook] = {**given, **asdict(opened[-1].parameters), "out": out}
     if part_one := [notebook for notebook in defaults if notebook not in values]:
         opened.insert(0, study := _open_part_one(given))

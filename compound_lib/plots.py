@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 from textwrap import fill
 
 import matplotlib as mpl
@@ -139,29 +140,49 @@ def training_curves(history: pd.DataFrame) -> Chart:
 
 
 def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
-    """A line per model over the index level `x`, on a log scale, with its interval as a band."""
+    """A line per model or source over the index level `x`, on a log scale, with its interval."""
     parts, centre = _parts(table.reset_index(x)), "gain" if "gain" in table else "mean"
     figure, axes = panels(list(parts), 5, 3.2)
     for ax, part in zip(axes, parts.values(), strict=True):
-        for model, line in part.sort_values(x).groupby(level=0, sort=False):
-            ax.plot(line[x], line[centre], "o-", color=colour(model), label=model)
-            ax.fill_between(line[x], line.low, line.high, color=colour(model), alpha=0.12, lw=0)
+        for number, (model, line) in enumerate(part.groupby(level=0, sort=False)):
+            line = line.sort_values(x)
+            shade = colour(model) if part.index.name == "model" else _PALETTE[number % 10]
+            ax.plot(line[x], line[centre], "o-", color=shade, label=model)
+            ax.fill_between(line[x], line.low, line.high, color=shade, alpha=0.12, lw=0)
         if centre == "gain":
             ax.axhline(0, color="0.5", linewidth=1)
         ax.set(xscale="log", xlabel=x, ylabel=label)
+        if part[x].min() == 0:
+            ax.set_xscale("symlog", linthresh=part[x][part[x] > 0].min(), linscale=0.5)
         ax.set_xticks(ticks := part[x].unique(), [f"{tick:g}" for tick in ticks])
         ax.minorticks_off()
     _legend(figure, axes[0])
     return figure
 
 
-def scatters(points: pd.DataFrame, xs: Sequence[str], y: str, row: str, hue: str) -> Chart:
-    """A panel of `y` against each of `xs`, for each value of `row`."""
-    titles = [(x, name) for name in points[row].unique() for x in xs]
-    figure, axes = panels([f"{row}: {name}" for _, name in titles], 3.3, 2.6, len(xs), sharey=True)
-    for ax, (x, name) in zip(axes, titles, strict=True):
-        ax.axhline(0, color="0.5", linewidth=1)
-        sns.scatterplot(points[points[row] == name], x=x, y=y, hue=hue, style=hue, s=22, ax=ax)
+def scatters(points: pd.DataFrame, xs: Sequence[str], y: str, hue: str, row: str = "") -> Chart:
+    """A panel of `y` against each of `xs`, for each value of `row` if there is one."""
+    parts = {f"{row}: {n}": p for n, p in points.groupby(row, sort=False)} if row else {"": points}
+    cells = list(product(parts, xs))
+    size = (3.3, 2.6) if row else (4.5, 3.6)
+    figure, axes = panels([name for name, _ in cells], *size, len(xs), sharey=True)
+    for ax, (name, x) in zip(axes, cells, strict=True):
+        if y == "gain":
+            ax.axhline(0, color="0.5", linewidth=1)
+        sns.scatterplot(parts[name], x=x, y=y, hue=hue, style=hue, s=22, ax=ax)
         ax.get_legend().set_visible(False)  # type: ignore[union-attr]
     _legend(figure, axes[0])
+    return figure
+
+
+def named_points(points: pd.DataFrame, hue: str) -> Chart:
+    """The first two columns against each other, with each row's name beside its dot."""
+    figure, (ax,) = panels([""], 6.5, 4.8)
+    x, y = points.columns[:2]
+    sns.scatterplot(points, x=x, y=y, hue=hue, style=hue, s=70, ax=ax)
+    for name, place in points[[x, y]].iterrows():
+        ax.annotate(str(name), tuple(place), (6, 3), textcoords="offset points")
+    ax.margins(0.15)
+    ax.get_legend().set_visible(False)  # type: ignore[union-attr]
+    _legend(figure, ax)
     return figure

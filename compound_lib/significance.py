@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
 
-from compound_lib.metrics import Counts, Metric
+from compound_lib.metrics import Counts, Metric, correlation
 
 LEVEL = 0.05
 ENOUGH_SEEDS = 10  # with fewer, equal models are called different too often: docs/method.md
@@ -130,6 +130,29 @@ def group_bootstrap(
     (weights,) = _weights(len(names), resamples, np.random.default_rng(seed), resamples + 1)
     drawn = (np.repeat(np.arange(len(codes)), times[codes]) for times in weights.T.astype(int))
     return pd.DataFrame(map(statistic, drawn))
+
+
+def correlation_bootstrap(
+    predictions: pd.DataFrame, by: Columns, resamples: int = RESAMPLES // 4, seed: int = 0
+) -> pd.DataFrame:
+    """The Multi-Bootstrap of 100 × Pearson's and Spearman's correlation with `gold`.
+
+    The index names the item. Systems with the same items see the same resamples of them.
+    """
+
+    def drawn(n: int, stream: int) -> np.ndarray:
+        rng = np.random.default_rng([seed, stream])
+        return np.vstack([np.arange(n), rng.integers(n, size=(resamples, n))])
+
+    columns = {}
+    for name, rows in predictions.groupby(list(by), sort=False):
+        runs = rows.pivot(columns="seed", values="predicted")
+        items, seeds = drawn(len(runs), 0), drawn(runs.shape[1], 1)
+        gold = rows.gold.groupby(level=0).first().to_numpy()[items]
+        for measure, ranks in ("Pearson", False), ("Spearman", True):
+            each = np.stack([correlation(r[items], gold, ranks) for r in runs.to_numpy().T], 1)
+            columns[measure, *name] = 100 * np.take_along_axis(each, seeds, 1).mean(axis=1)
+    return _frame(columns, by, True)
 
 
 def holm(p: pd.Series) -> pd.Series:

@@ -29,7 +29,7 @@ def _labelled(path: Path, split: str, task: str) -> pd.DataFrame:
     if len(twins := tags[tags.str.lower().duplicated(keep=False)]):
         message = f"{path} has tags that differ only in case: {', '.join(sorted(twins)[:10])}."
         warnings.warn(f"{message} They count as different tags.", DataWarning, stacklevel=2)
-    return corpus[[*WORDS, task]]
+    return corpus[[*WORDS, task]].reset_index(drop=True)
 
 
 def _with_dev(corpus: pd.DataFrame, path: Path | None) -> pd.DataFrame:

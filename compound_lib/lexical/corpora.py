@@ -19,7 +19,8 @@ LANGUAGES = {found[3]: found[1].replace("_", " ") for found in _PINNED}
 
 
 def read_corpus(path: Path, language: str, split: str, task: str = "pos") -> pd.DataFrame:
-    tokens = read_tokens(path).tokens
+    """Its index is each word's line in the file."""
+    tokens = read_tokens(path).tokens.set_index("line")
     sentence = f"{language}/{task}/{split}/" + tokens.sentence.astype("str")
     tokens = tokens.assign(language=language, sentence=sentence, split=split)
     return tokens[[*WORDS, "tag", "head", "relation"]].rename(columns={"tag": task})
@@ -78,12 +79,18 @@ def load_treebank(language: str) -> pd.DataFrame:
 
 
 def load_semantic_tags(language: str = "en") -> pd.DataFrame:
-    """The gold part of the Parallel Meaning Bank 4.0.0, with `semantic`."""
+    """The gold part of the Parallel Meaning Bank 4.0.0, with `semantic` and `document`."""
     if (code := identify(language)) not in SEMANTIC_LANGUAGES:
-        raise InputError(f"Semantic tags exist for {', '.join(SEMANTIC_LANGUAGES)}, not {code}.")
+        known = ", ".join(f"{code} ({LANGUAGES[code]})" for code in SEMANTIC_LANGUAGES)
+        raise InputError(f"No semantic tags for {language!r}. The known languages are {known}.")
     files = {split: fetch_pinned(f"/{code}/gold/{split}.conll") for split in SPLITS}
-    parts = (read_corpus(path, str(code), split, "semantic") for split, path in files.items())
-    return pd.concat(parts, ignore_index=True)[[*WORDS, "semantic"]]
+    parts = []
+    for split, path in files.items():
+        lines = pd.Series(path.read_text("utf-8").split("\n"))
+        documents = lines.str.extract(r"^# newdoc id = (\S+)", expand=False).ffill().to_numpy()
+        part = read_corpus(path, str(code), split, "semantic")
+        parts.append(part.assign(document=documents[part.index - 1]))
+    return pd.concat(parts, ignore_index=True)[[*WORDS, "semantic", "document"]]
 
 
 def shuffled_sentences(corpus: pd.DataFrame, seed: int = 0) -> pd.Series:

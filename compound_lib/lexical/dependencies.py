@@ -29,8 +29,8 @@ def with_grains(treebank: pd.DataFrame) -> pd.DataFrame:
     direction = np.select([head == 0, head < position], ["root", "left"], "right")
     dependents = np.array(["none", "left", "right", "both"])[sides]
     plain = treebank.relation.str.replace(":.*", "", regex=True)
-    columns = direction, dependents, plain, treebank.relation
-    columns += plain + " " + direction, plain + " " + dependents
+    columns = [direction, dependents, plain, treebank.relation]
+    columns += [plain + " " + direction, plain + " " + dependents]
     grains = pd.DataFrame(dict(zip(GRAINS, columns, strict=True)), treebank.index)
     return treebank.drop(columns=["head", "relation"]).join(grains.where(head.notna(), axis=0))
 

@@ -15,7 +15,6 @@ from compound_lib.lexical.job import Lookup, TaggerJob
 from compound_lib.lexical.settings import Setup
 from compound_lib.storage import Arrays
 from compound_lib.study.results import describe_run, describe_training
-from compound_lib.study.workers import run_jobs
 
 SENTENCE = ["sentence"]  # what the bootstrap resamples: words of one sentence are not independent
 Cell = dict[str, Any]
@@ -104,8 +103,3 @@ def plan(
                 chosen = setup(**cell, **{"seed": seed} if seeded else {})
                 job, words = TaggerJob.of(chosen, lookup), held_out(chosen.rows, chosen.task)
             yield Run(cell, replace(job, seed=seed), words)
-
-
-def run_taggers(runs: list[Run], jobs: int | None, scheduler: str | None) -> Taggings:
-    done = run_jobs((run.job for run in runs), jobs, scheduler)
-    return Taggings([(run, done[run.job.key]) for run in runs])

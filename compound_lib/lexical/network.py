@@ -39,7 +39,7 @@ class Shape:
         )
 
 
-class Spelling(layers.Layer):
+class Spelling(keras.layers.Layer):
     """Two blocks of two convolutions over characters, then each word's maximum per filter.
 
     In a ResNet, a block's output is added to its input. In a plain CNN it takes its place.

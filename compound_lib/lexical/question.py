@@ -1,20 +1,21 @@
 """What every notebook of part two starts from: its parameters, workers and result folder."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from compound_lib.lexical.experiment import Taggings, plan, run_taggers
+from compound_lib.lexical.experiment import Taggings, plan
 from compound_lib.lexical.job import Lookup
 from compound_lib.lexical.parameters import Parameters
 from compound_lib.lexical.settings import Settings, Setup
-from compound_lib.lexical.word_vectors import no_vectors
+from compound_lib.lexical.word_vectors import no_vectors, type_vectors
 from compound_lib.significance import qualified, verdict
-from compound_lib.storage import digest
+from compound_lib.storage import Arrays, digest
 from compound_lib.study.export import paragraph
 from compound_lib.study.presenter import Presenter, plain_warnings
+from compound_lib.study.workers import Job, run_jobs
 from compound_lib.vectors.names import encoder_name
 
 CASED_BERT = "google-bert/bert-base-cased"
@@ -34,7 +35,8 @@ class Question(Presenter):
     def _repr_html_(self) -> str:
         given = self.parameters
         return paragraph(
-            f"Data: {self.notice or 'all of it'}. Seeds: {given.seeds}."
+            f"Data: {self.notice}. " * bool(self.notice)
+            + f"Seeds: {given.seeds}."
             + " This is a quick run: it shows that things work, and nothing more." * given.quick
         )
 
@@ -45,6 +47,10 @@ class Question(Presenter):
         """The parameter `epochs`, if it is set, overrides the one chosen here."""
         chosen = Settings(**choices)
         return replace(chosen, epochs=self.parameters.epochs or chosen.epochs)
+
+    def vectors(self, corpora: Iterable[pd.DataFrame]) -> Lookup:
+        """For every word of these corpora, from the parameter `vectors`."""
+        return type_vectors(self.parameters.aligned or self.parameters.vectors, corpora)
 
     @property
     def encoder(self) -> str:
@@ -59,12 +65,18 @@ class Question(Presenter):
         **grid: Iterable[Any],
     ) -> Taggings:
         """A tagger for each combination in `grid` and each seed. Finished ones are not rerun."""
-        given = self.parameters
-        runs = list(plan(setup, grid, seeds or given.seeds, lookup))
-        results = run_taggers(runs, given.jobs, given.scheduler)
-        if self.folder:
-            self.folder.add_runs(results.runs)
+        runs = list(plan(setup, grid, seeds or self.parameters.seeds, lookup))
+        results = Taggings(list(zip(runs, self.run([run.job for run in runs]), strict=True)))
+        self.record(results.runs)
         return results
+
+    def run(self, jobs: Sequence[Job]) -> list[Arrays]:
+        done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
+        return [done[job.key] for job in jobs]
+
+    def record(self, runs: pd.DataFrame) -> None:
+        if self.folder:
+            self.folder.add_runs(runs)
 
     def judged(self, gains: pd.DataFrame, repeats: int | None = None) -> pd.DataFrame:
         """Adds a verdict on each gain, as a claim that it is positive and as large as `paper`.

@@ -41,7 +41,7 @@ class Settings:
     @property
     def name(self) -> str:
         words = "words" if self.words == "pretrained" else self.words and f"{self.words} words"
-        return " + ".join(filter(None, [words, self.characters, self.bypass and "bypass"]))
+        return " + ".join(filter(None, [words, self.characters, "bypass" * self.bypass]))
 
 
 @dataclass(frozen=True)

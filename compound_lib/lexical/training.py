@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from compound_lib.lexical.network import Network, Shape, batch_types
 from compound_lib.lexical.settings import Settings
 from compound_lib.storage import Arrays
 
-EPOCH_WORDS = 4000  # an epoch repeats a smaller main corpus, to about this size
+EPOCH_WORDS = 4000  # an epoch repeats a language's smaller main corpus, to about this size
 FORGET = 0.25  # a word or character seen n times is shown as unknown FORGET / (FORGET + n) of them
 FORGET_LANGUAGE = 0.2
 
@@ -122,9 +123,13 @@ def _forgetter(text: Text, rng: np.random.Generator) -> Callable[[Arrays], Array
 
 
 def _epoch_sentences(train: Labelled) -> list[np.ndarray]:
-    """The main task gets as much training with an auxiliary one as without."""
-    main = [s for s in train.text.sentences if (train.labels[s, 0] >= 0).any()]
-    return train.text.sentences + main * (round(EPOCH_WORDS / sum(map(len, main))) - 1)
+    """The main task gets as much training with another task or language as without."""
+    main: dict[int, list[np.ndarray]] = {}
+    for sentence in train.text.sentences:
+        if (train.labels[sentence, 0] >= 0).any():
+            main.setdefault(train.text.languages[sentence[0]], []).append(sentence)
+    repeats = (own * (round(EPOCH_WORDS / sum(map(len, own))) - 1) for own in main.values())
+    return list(chain(train.text.sentences, *repeats))
 
 
 def _peak_rate(train: Labelled, settings: Settings) -> float:
@@ -153,7 +158,9 @@ def fit(
             labels = np.where(grid.reshape(-1, 1) >= 0, train.labels[grid.ravel()], -1)
             batch = forget(train.text.batch(grid))
             losses.append(
-                graphs.step(batch, np.float32(weights), np.float32(rate), np.int32(labels))
+                graphs.step(
+                    batch, np.array(weights, "float32"), np.float32(rate), labels.astype("int32")
+                )
             )
         seconds = time.perf_counter() - start
         right = (graphs.tag(dev.text) == dev.labels[:, 0])[known]

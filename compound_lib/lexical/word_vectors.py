@@ -1,6 +1,6 @@
 """The frozen vectors that a tagger reads, looked up once for all the corpora of an experiment."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NoReturn
 
 import numpy as np
@@ -30,10 +30,24 @@ def _lookup(matrix: np.ndarray, find: Callable[[pd.DataFrame], np.ndarray]) -> L
     return lookup
 
 
-def type_vectors(source: str, corpora: Iterable[pd.DataFrame]) -> Lookup:
-    """One vector for a word, wherever it stands."""
-    words = pd.Index(sorted(set().union(*(corpus.word for corpus in corpora))))
-    return _lookup(lookup_vectors(source, words).matrix, lambda c: words.get_indexer(c.word))
+def type_vectors(source: str | Mapping[str, str], corpora: Iterable[pd.DataFrame]) -> Lookup:
+    """One vector for a word, wherever it stands. `source` may be aligned ones, by language."""
+    types = pd.concat(corpus[["language", "word"]] for corpus in corpora).drop_duplicates()
+    types = types.sort_values(["language", "word"])
+    sources = dict.fromkeys(types.language, source) if isinstance(source, str) else source
+    for language in sorted(set(types.language) - set(sources)):
+        raise InputError(f"vectors has no file for {language}. Add {language}=FILE to it.")
+    parts = {
+        n: lookup_vectors(sources[n], words).matrix for n, words in types.groupby("language").word
+    }
+    if len(set((sizes := {n: part.shape[1] for n, part in parts.items()}).values())) > 1:
+        raise InputError(f"Aligned vectors must have one size, and these have {sizes}.")
+    index = pd.MultiIndex.from_frame(types)
+
+    def find(corpus: pd.DataFrame) -> np.ndarray:
+        return index.get_indexer(pd.MultiIndex.from_frame(corpus[["language", "word"]]))
+
+    return _lookup(np.concatenate(list(parts.values())), find)
 
 
 def _sentences(corpus: pd.DataFrame) -> list[tuple[str, ...]]:

@@ -1,0 +1,87 @@
+"""Three ways to score the test pairs. Each returns them with `model`, `seed` and `predicted`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import normalize
+
+from compound_lib.lexical.corpora import LANGUAGES
+from compound_lib.lexical.job import Lookup
+from compound_lib.lexical.question import Question
+from compound_lib.lexical.sentence_pairs import SIDES, words_of
+from compound_lib.lexical.similarity_job import SimilarityJob
+from compound_lib.study.results import describe_run, describe_training
+from compound_lib.vectors.sentences import sentence_vectors
+
+
+def _grid(pairs: pd.DataFrame, lookup: Lookup) -> tuple[np.ndarray, np.ndarray]:
+    """A matrix that starts with a row of zeros, and its rows as pair × side × place."""
+    matrix, rows = lookup(corpus := words_of(pairs))
+    places = corpus.groupby("sentence").cumcount()
+    grid = np.zeros((2 * len(pairs), places.max() + 1), "int32")
+    grid[corpus.sentence, places] = rows + 1
+    return np.pad(matrix, ((1, 0), (0, 0))), grid.reshape(len(pairs), 2, -1)
+
+
+def _cosines(test: pd.DataFrame, model: str, sentences: np.ndarray) -> pd.DataFrame:
+    first, second = normalize(sentences[::2]), normalize(sentences[1::2])
+    return test.assign(model=model, seed=0, predicted=5 * (first * second).sum(axis=1))
+
+
+def untrained(pairs: pd.DataFrame, lookup: Lookup) -> pd.DataFrame:
+    matrix, grid = _grid(test := pairs.query("split == 'test'"), lookup)
+    sums = [matrix[side].sum(axis=0, dtype="float32") for pair in grid for side in pair]
+    return _cosines(test, "untrained cosine", np.array(sums))
+
+
+def whole_sentences(pairs: pd.DataFrame, encoder: str) -> pd.DataFrame:
+    test = pairs.query("split == 'test'")
+    vectors = sentence_vectors(encoder, test[SIDES].to_numpy().ravel().tolist())
+    return _cosines(test, "sentence encoder", vectors)
+
+
+def similarity_job(
+    pairs: pd.DataFrame, lookup: Lookup, language: str, epochs: int
+) -> SimilarityJob:
+    """Of all the scores, it gets those of train and dev in `language`."""
+    own = pairs[pairs.set == f"benchmark {language}"]
+    train, dev = (own[own.split == split] for split in ("train", "dev"))
+    grid = _grid(pd.concat([train, dev, pairs[pairs.split == "test"]]), lookup)
+    return SimilarityJob(*grid, np.r_[train.gold, dev.gold].astype("float32"), len(train), epochs)
+
+
+def trained(question: Question, pairs: pd.DataFrame, lookup: Lookup, language: str) -> pd.DataFrame:
+    model, test = f"trained on {LANGUAGES[language]}", pairs.query("split == 'test'")
+    job = similarity_job(pairs, lookup, language, question.parameters.epochs or 6)
+    jobs = [replace(job, seed=seed) for seed in range(question.parameters.seeds)]
+    results = question.run(jobs)
+    question.record(
+        pd.DataFrame(
+            describe_run(job.key, model, "", "similarity", job.seed)
+            | describe_training(result["history"], result["best_epoch"], result["seconds"])
+            | {"language": language}
+            for job, result in zip(jobs, results, strict=True)
+        )
+    )
+    return pd.concat(
+        test.assign(model=model, seed=seed, predicted=result["predicted"])
+        for seed, result in enumerate(results)
+    )
+
+
+def neighbours(words: pd.DataFrame, lookup: Lookup, source: str, shown: pd.Index) -> pd.DataFrame:
+    """For the `shown` words of `source`, the three nearest in each other language of `words`."""
+    types = words.drop_duplicates(["language", "word"])
+    matrix, rows = lookup(types)
+    vectors = pd.DataFrame(normalize(matrix[rows].astype("float32")), [types.language, types.word])
+    asked = vectors.loc[source].loc[shown]
+    return pd.DataFrame(
+        {
+            LANGUAGES[language]: (asked @ vectors.loc[language].T).apply(
+                lambda cosines: ", ".join(cosines.nlargest(3).index), axis=1
+            )
+            for language in types.language.unique()
+            if language != source
+        }
+    ).rename_axis(LANGUAGES[source])
