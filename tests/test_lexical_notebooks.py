@@ -8,19 +8,30 @@ from test_notebooks import assert_clean
 from compound_lib.lexical.corpora import load_semantic_tags
 
 
-def test_both_questions_into_one_folder_with_a_treebank_of_ones_own(cli, real, tmp_path):
+def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, real, tmp_path):
     real(load_semantic_tags)
-    rows = "1\t<b>\t_\tX\t_\t_\t2\tdep\t_\t_\n2\tgo{}\t_\tVERB\t_\t_\t0\troot\t_\t_\n\n"
+    rows = "1\t<b>\t_\tX\t_\t_\t2\tdep\t_\t_\n2\tgo{}\t_\tVERB\t_\t_\t0\troot\t_\t_\n"
+    rows += "3\t.\t_\tPUNCT\t_\t_\t2\tpunct\t_\t_\n\n"
     (mine := tmp_path / "mine.conllu").write_text("".join(map(rows.format, range(40))))
-    chosen = "-p", "languages", f"Tamil,{mine}", "-p", "grains", "relation", "-p", "epochs", 1
-    result = cli(
-        "run", "lexical", "--quick", "--jobs", 1, *chosen, "--out", out := tmp_path / "out"
-    )
+    parameters = {
+        "languages": f"Tamil,{mine},kk,de",
+        "targets": "German",
+        "sources": "kk,ta",
+        "treebanks": f"de={mine}",
+        "grains": "relation",
+        "vectors": "minilm",
+        "encoder": "minilm",
+        "epochs": 1,
+    }
+    chosen = [part for pair in parameters.items() for part in ("-p", *pair)]
+    out = tmp_path / "out"
+    result = cli("run", "lexical", "--quick", "--jobs", 1, *chosen, "--out", out)
     assert result.exit_code == 0, result.stderr
     assert_clean(out)
-    for question in json.loads((out / "run.json").read_bytes())["questions"]:
+    assert len(questions := json.loads((out / "run.json").read_bytes())["questions"]) == 5
+    for question in questions:
         verdicts = pd.read_csv(out / f"tables/{question}_verdicts.csv")
-        assert verdicts.verdict.str.startswith("no verdict").all() and verdicts.paper.count() >= 3
+        assert verdicts.verdict.str.startswith("no verdict").all() and verdicts.low.count() >= 2
     page, runs = (out / "index.html").read_text("utf-8"), pd.read_csv(out / "runs.csv")
     assert "a subset of the data" in page and "95.67" in page and "<b>" not in page
-    assert runs.run_id.is_unique and set(runs.language) == {"en", "ta", str(mine)}
+    assert runs.run_id.is_unique and {"en", "ta", "de", str(mine)} <= set(runs.language)

@@ -10,7 +10,7 @@ from compound_lib.downloads import fetch_pinned
 from compound_lib.errors import InputError
 from compound_lib.lexical.corpora import LANGUAGES
 
-SIDES = ["first", "second"]
+SIDES, SIDE_LANGUAGES = ["first", "second"], ["first language", "second language"]
 TRANSLATED = {"en": "train dev test", "es": "train dev test", "de": "test"}
 # Each track's languages, in the order of its columns. Track 5 (English) is left out because the
 # benchmark's dev and test splits contain it, and 4b because it is machine translation.
@@ -23,7 +23,7 @@ TRACKS = {
 
 
 def _table(rows: pd.DataFrame, name: str, split: str, languages: Sequence[str]) -> pd.DataFrame:
-    sides = {f"{side} language": language for side, language in zip(SIDES, languages, strict=True)}
+    sides = dict(zip(SIDE_LANGUAGES, languages, strict=True))
     return rows.set_axis([*SIDES, "gold"], axis=1).assign(set=name, split=split, **sides)
 
 
@@ -58,7 +58,7 @@ def load_pairs(targets: Sequence[str]) -> pd.DataFrame:
 def words_of(pairs: pd.DataFrame) -> pd.DataFrame:
     """A corpus of lower-cased words. The sides of pair n are the sentences 2n and 2n + 1."""
     texts = pairs[SIDES].to_numpy().ravel()
-    languages = pairs[[f"{side} language" for side in SIDES]].to_numpy().ravel()
+    languages = pairs[SIDE_LANGUAGES].to_numpy().ravel()
     words = [re.findall(r"\w+", text.lower()) or [text] for text in texts]
     sentences = pd.DataFrame({"language": languages, "sentence": range(len(texts)), "word": words})
     return sentences.explode("word", ignore_index=True)

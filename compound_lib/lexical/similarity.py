@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from compound_lib.lexical.corpora import LANGUAGES
 from compound_lib.lexical.job import Lookup
 from compound_lib.lexical.question import Question
-from compound_lib.lexical.sentence_pairs import SIDES, words_of
+from compound_lib.lexical.sentence_pairs import SIDE_LANGUAGES, SIDES, words_of
 from compound_lib.lexical.similarity_job import SimilarityJob
 from compound_lib.study.results import describe_run, describe_training
 from compound_lib.vectors.sentences import sentence_vectors
@@ -29,10 +29,14 @@ def _cosines(test: pd.DataFrame, model: str, sentences: np.ndarray) -> pd.DataFr
     return test.assign(model=model, seed=0, predicted=5 * (first * second).sum(axis=1))
 
 
-def untrained(pairs: pd.DataFrame, lookup: Lookup) -> pd.DataFrame:
+def untrained(pairs: pd.DataFrame, lookup: Lookup, centred: bool = False) -> pd.DataFrame:
+    """`centred` first takes from each sentence the mean of all test sentences in its language."""
     matrix, grid = _grid(test := pairs.query("split == 'test'"), lookup)
-    sums = [matrix[side].sum(axis=0, dtype="float32") for pair in grid for side in pair]
-    return _cosines(test, "untrained cosine", np.array(sums))
+    sides = grid.reshape(2 * len(test), -1)
+    means = pd.DataFrame([matrix[side[side > 0]].mean(axis=0, dtype="float32") for side in sides])
+    if centred:
+        means -= means.groupby(test[SIDE_LANGUAGES].to_numpy().ravel()).transform("mean")
+    return _cosines(test, "centred cosine" if centred else "untrained cosine", means.to_numpy())
 
 
 def whole_sentences(pairs: pd.DataFrame, encoder: str) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 from compound_lib.metrics import correlation
 from compound_lib.storage import Arrays, code_version, digest
 
-BATCH, HIDDEN, RATE, DROPOUT = 64, 64, 0.001, 0.1
+BATCH, HIDDEN, RATE = 64, 64, 0.001
 
 
 def _network(size: int) -> Any:
@@ -25,7 +25,7 @@ def _network(size: int) -> Any:
     words = keras.Input((2, None, size))
     hidden = layers.Dense(HIDDEN, "relu")(words)
     weights = ops.exp(layers.Dense(1, kernel_initializer="zeros")(hidden))
-    sums = layers.Dropout(DROPOUT)(ops.sum(weights * words, axis=2))  # padding is zero
+    sums = ops.sum(weights * words, axis=2)  # padding is zero
     sides = ops.normalize(layers.Dense(size, use_bias=False, kernel_initializer="identity")(sums))
     return keras.Model(words, ops.sum(sides[:, 0] * sides[:, 1], axis=-1))
 

@@ -1,0 +1,156 @@
+"""Training in one language and testing in another: leaks, shared vectors and statistics."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import pearsonr, spearmanr
+
+from compound_lib import open_question
+from compound_lib.errors import InputError
+from compound_lib.lexical import similarity, transfer
+from compound_lib.lexical.corpora import load_semantic_tags, load_treebank, subset
+from compound_lib.lexical.job import TaggerJob
+from compound_lib.lexical.sentence_pairs import load_pairs, words_of
+from compound_lib.lexical.settings import Settings, Setup
+from compound_lib.lexical.word_vectors import no_vectors
+from compound_lib.significance import correlation_bootstrap, interval
+from compound_lib.vectors.lookup import MULTILINGUAL
+from compound_lib.vectors.names import encoder_name
+
+
+@pytest.fixture(scope="module")
+def semantic(real):
+    return {language: real(load_semantic_tags, language) for language in ("en", "de", "it", "nl")}
+
+
+@pytest.fixture(scope="module")
+def pairs(real):
+    return real(load_pairs, ["es", "ar"])
+
+
+def test_translations_of_test_documents_leave_the_english_data(semantic):
+    def leaks(english):
+        train = english.document[english.split == "train"]
+        tests = (semantic[n].query("split == 'test'") for n in ("de", "it", "nl"))
+        return [test.document[test.document.isin(train)].nunique() for test in tests]
+
+    kept = transfer.without_translations(semantic["en"], [semantic[n] for n in ("de", "it", "nl")])
+    assert leaks(semantic["en"]) == [271, 455, 485] and leaks(kept) == [0, 0, 0]
+    assert len(kept) > 0.8 * len(semantic["en"])
+
+
+def test_no_held_out_label_reaches_training_or_early_stopping(semantic, real):
+    pos = [subset(real(load_treebank, "de"), train=300)]
+
+    def job(english, german):
+        setup = transfer.held_out_pair(english, pos, [german], Settings("learnt"))
+        return TaggerJob.of(setup, no_vectors)
+
+    english, german = semantic["en"], semantic["de"]
+    usual = job(english, german)
+    assert job(english, german.assign(semantic="other")).key == usual.key
+    assert job(english.assign(semantic=english.semantic[::-1].to_numpy()), german).key != usual.key
+    labelled = usual.corpus.groupby(["language", "split"])[["semantic", "pos"]].count().stack()
+    assert set(labelled.index[labelled > 0]) == {
+        ("en", "train", "semantic"),
+        ("en", "dev", "semantic"),
+        ("de", "train", "pos"),
+    }
+
+
+def test_a_language_never_met_reads_as_unknown_whatever_its_name():
+    def corpus(new):
+        rows = [("aa", "train", "X"), ("bb", "train", "Y")] * 300
+        rows += [(language, "test", "X") for language in ("aa", "bb", new)]
+        table = pd.DataFrame(rows, columns=["language", "split", "pos"])
+        return table.assign(sentence=table.index, word="ka")
+
+    def predicted(new):
+        setup = Setup(corpus(new), {"pos": 1}, settings)
+        result = TaggerJob.of(setup, no_vectors).run(None)
+        assert len(result["language_vectors"]) == 2
+        return list(result["labels"][result["predicted"]])
+
+    settings = Settings("learnt", None, language_vectors=True, epochs=2)
+    first = predicted("ab")
+    assert first[:2] == ["X", "Y"] and predicted("zz") == first
+
+
+def test_each_language_gets_its_own_aligned_file(tmp_path):
+    for name, text in ("da", "gift 1 0 0\n"), ("en", "gift 0 1 0\n"), ("sv", "gift 0 1\n"):
+        (tmp_path / name).write_text(text)
+    corpus = pd.DataFrame({"language": ["en", "da", "en"], "word": "gift"})
+
+    def vectors(**files):
+        listed = ", ".join(f"{language}={tmp_path / name}" for language, name in files.items())
+        matrix, rows = open_question("q", vectors=listed).vectors([corpus])(corpus)
+        return matrix[rows]
+
+    assert vectors(Danish="da", EN="en").argmax(axis=1).tolist() == [1, 0, 1]
+    for files, message in [
+        ({"da": "da"}, "no file for en"),
+        ({"da": "da", "en": "sv"}, "must have one size"),
+        ({"da": "da", "en": "nowhere"}, "No vector file"),
+        ({"da": "da", "Danish": "en"}, "two files"),
+        ({"dk": "da"}, "known languages"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            vectors(**files)
+
+
+def test_likeness_and_its_correlation(real):
+    corpora = {n: subset(real(load_treebank, n), train=2000) for n in ("da", "sv", "es", "ta")}
+    points = transfer.likeness(corpora)
+    danish = points.loc["da"]
+    assert (danish.loc["da"] == 1).all() and danish.spelling.is_monotonic_decreasing
+    assert np.allclose(points, points.swaplevel().reindex(points.index))
+    points["score"] = np.random.default_rng(0).random(len(points))
+    apart = points.query("source != target")
+    observed = transfer.likeness_draws(points, "score").iloc[0]
+    assert observed.spelling == pytest.approx(spearmanr(apart.spelling, apart.score).statistic)
+
+
+def test_the_pairs_have_the_published_sizes_and_each_side_its_language(pairs):
+    sizes = pairs.groupby(["set", "split"]).size()
+    assert sizes["benchmark es"].to_dict() == {"train": 5749, "dev": 1500, "test": 1379}
+    assert sizes.filter(like="SemEval").tolist() == [250] * 4 and "SemEval en-en" not in sizes
+    words = words_of(pairs[pairs.set.str.startswith("SemEval")])
+    assert set(words.language[words.word == "the"]) == {"en"}
+    with pytest.raises(InputError, match=r"known languages are ar \(Arabic\)"):
+        load_pairs(["sv"])
+
+
+def test_a_model_trained_on_english_gets_no_other_score(pairs):
+    def key(rows):
+        def lookup(corpus):
+            return np.ones((1, 2), "float16"), np.zeros(len(corpus), int)
+
+        return similarity.similarity_job(rows, lookup, "en", 1).key
+
+    few = pairs.groupby(["set", "split"]).head(5)
+    own = (few.set == "benchmark en") & (few.split != "test")
+    assert key(few.assign(gold=few.gold.where(own, 9))) == key(few) != key(few.assign(gold=9))
+
+
+def test_the_sentence_encoder_reaches_its_published_score(pairs):
+    spanish = pairs[pairs.set == "SemEval es-es"]
+    scored = similarity.whole_sentences(spanish, encoder_name(MULTILINGUAL))
+    assert 100 * pearsonr(scored.gold, scored.predicted).statistic == pytest.approx(85.3, abs=1)
+
+
+def test_correlations_are_means_over_seeds_and_their_resamples_are_paired():
+    rng = np.random.default_rng(0)
+    gold = rng.normal(size=200)
+    runs = [gold + rng.normal(size=200) for _ in range(3)]
+    table = pd.concat(
+        pd.DataFrame({"model": model, "seed": seed, "gold": gold, "predicted": scale * run})
+        for model, scale in (("a", 1), ("b", 2))
+        for seed, run in enumerate(runs)
+    )
+    draws = correlation_bootstrap(table, ["model"])
+    scores = interval(draws).xs("a", level="model")
+    for name, reference in ("Pearson", pearsonr), ("Spearman", spearmanr):
+        expected = 100 * np.mean([reference(gold, run).statistic for run in runs])
+        assert scores["mean"][name] == pytest.approx(expected)
+        assert scores.low[name] < 70.7 < scores.high[name]  # 1 / √2 in the population
+        assert np.allclose(draws[name, "a"], draws[name, "b"])
