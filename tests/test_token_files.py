@@ -76,6 +76,10 @@ def test_two_columns_as_people_save_them(read, separator, top):
     assert sentences(read(top.format(separator) + columns(PAIRS, separator))) == PAIRS
 
 
+def test_a_row_of_empty_quoted_cells_ends_a_sentence(read):
+    assert sentences(read('"a","X"\n"",""\n"b","Y"\n')) == [[("a", "X")], [("b", "Y")]]
+
+
 words = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=6)
 
 
@@ -103,12 +107,13 @@ def test_sentences_of_two_words_are_not_taken_for_words_and_tags(read):
         (CONLLU.replace("3\t10", "7\t10"), "line 6: expected the id 3"),
         (CONLLU.replace("2\tobj", "x\tobj"), "line 6: expected a word"),
         ("a\tX\nb\tY\nc\n", "line 3: expected a word and a tag"),
+        ("My corpus\n\na\tX\nb\tY\n", "line 1: .* # before a title"),
         ("\nThis is plain text .\n", "line 2: expected CoNLL-U"),
         (b"a\tX\n\xe9\tY\n", "line 2: not UTF-8"),
         (" \n", "is empty"),
         ("a\tX\n" * 10_001, "line 1: a sentence of 10,001 words"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_input_names_the_file_and_the_line(read, text, message):
     with pytest.raises(InputError, match=f"mine.txt,? {message}"):

@@ -24,6 +24,8 @@ def _labelled(path: Path, split: str, task: str) -> pd.DataFrame:
     if task == "auxiliary" and corpus.relation.notna().any():
         corpus[task] = corpus.relation
     tags = corpus[task].dropna().drop_duplicates()
+    if len(tags) > 2 * corpus.word.nunique():
+        raise InputError(f"{path} has far more different tags than words. Put the word first.")
     if not 0 < len(tags) <= MOST_TAGS:
         raise InputError(f"{path} has {len(tags):,} different tags; it needs 1 to {MOST_TAGS:,}.")
     if len(twins := tags[tags.str.lower().duplicated(keep=False)]):

@@ -71,7 +71,7 @@ def _pmb(path: Path, lines: Lines) -> Iterator[tuple[int, list[str]]]:
 
 def _cells(line: str, separator: str) -> list[str]:
     cells = line.split(separator if separator != " " else None)
-    quoted = re.fullmatch(rf'("([^"]|"")+"|[^"]*){re.escape(separator)} *("[^"]*"|[^"]*)', line)
+    quoted = re.fullmatch(rf'("([^"]|"")*"|[^"]*){re.escape(separator)} *("[^"]*"|[^"]*)', line)
     if quoted and '"' in line and len(line) < csv.field_size_limit():
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     elif separator in ",;|" and line.startswith(separator * 2) and line.strip(separator):
@@ -82,11 +82,11 @@ def _cells(line: str, separator: str) -> list[str]:
     return cells
 
 
-def _separator(lines: Lines, among: str) -> str | None:
-    """The one that cuts the most lines in two, if it does so with most."""
+def _separator(lines: Lines) -> str | None:
+    """A tab, or else the one that cuts the most lines in two, if it does so with most."""
     top = [line for _, line in lines[:2000] if line.strip("\t,;| ") and not line.startswith("#")]
-    counts = {mark: sum(len(_cells(line, mark)) == 2 for line in top) for mark in among}
-    best = max(counts, key=counts.__getitem__)
+    counts = {mark: sum(len(_cells(line, mark)) == 2 for line in top) for mark in "\t,;| "}
+    best = "\t" if 2 * counts["\t"] > len(top) else max(counts, key=counts.__getitem__)
     return best if 2 * counts[best] >= len(top) > 0 else None
 
 
@@ -98,7 +98,7 @@ def _two_columns(path: Path, lines: Lines, separator: str) -> Iterator[tuple[int
         if len(cells) not in (0, 2) or not all(cells):
             raise InputError(
                 f"{path}, line {number}: expected a word and a tag, with {separator!r} between. "
-                "Write _ for a missing tag."
+                "Write _ for a missing tag, and # before a title."
             )
         yield number, cells
 
@@ -114,7 +114,7 @@ def _untagged(lines: Lines) -> Iterator[Row]:
 
 def _word_and_tag(path: Path, lines: Lines, tags: Collection[str] | None) -> Iterator[Row]:
     header = next((number for number, line in lines[:10] if HEADER.fullmatch(line)), 0)
-    separator = _separator(below := lines[header:], "\t,;| ")
+    separator = _separator(below := lines[header:])
     if tags is not None and not header and separator:  # it may still be sentences of two words
         pairs = [cells for _, line in lines[:2000] if len(cells := _cells(line, separator)) == 2]
         known = 2 * sum(tag in tags or tag == "_" for _, tag in pairs) > len(pairs)
@@ -124,7 +124,7 @@ def _word_and_tag(path: Path, lines: Lines, tags: Collection[str] | None) -> Ite
     if tags is not None:
         return _untagged(lines)
     first = next(number for number, line in lines if line.strip())
-    raise InputError(f"{path}, line {first}: expected CoNLL-U, or a word and its tag on each line.")
+    raise InputError(f"{path}, line {first}: expected CoNLL-U, or just two columns: word and tag.")
 
 
 def read_tokens(path: Path, tags: Collection[str] | None = None) -> TokenFile:
