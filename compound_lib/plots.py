@@ -107,7 +107,8 @@ def heat_maps(
 def intervals(table: pd.DataFrame, label: str, width: float = 5, across: int = 2) -> Chart:
     """A forest plot of `mean` or `gain`, with `low`, `high` and perhaps `paper`."""
     parts, centre = _parts(table), "gain" if "gain" in table else "mean"
-    figure, axes = panels(list(parts), width, 1.3 + 0.36 * max(map(len, parts.values())), across)
+    height = 1.3 + 0.36 * max(map(len, parts.values()))
+    figure, axes = panels(list(parts), width, height, across, sharex=across == 1)
     for ax, part in zip(axes, parts.values(), strict=True):
         rows = np.arange(len(part))
         colours = [colour(name) if part.index.name == "model" else "0.3" for name in part.index]
@@ -119,6 +120,7 @@ def intervals(table: pd.DataFrame, label: str, width: float = 5, across: int = 2
             ax.axvline(0, color="0.5", linewidth=1)
         ax.set_yticks(rows, [fill(str(name), 48) for name in part.index])
         ax.set(xlabel=label, ylabel=part.index.name, ylim=(len(part) - 0.5, -0.5))
+        ax.tick_params(labelbottom=True)
     _legend(figure, axes[0])
     return figure
 
