@@ -11,7 +11,7 @@ import numpy as np
 from compound_lib.compounds.kernel import fit_kernel, kernel_scores
 from compound_lib.compounds.reading import Pairs, Pieces
 from compound_lib.storage import Arrays, code_version, digest
-from compound_lib.vectors.encoders import backbone_inputs, frozen_backbone
+from compound_lib.vectors.encoders import frozen_backbone, reader
 from compound_lib.vectors.lookup import stamp
 from compound_lib.vectors.names import encoder_name
 
@@ -27,16 +27,11 @@ def features(encoder: str | None, pairs: Pairs, vectors: np.ndarray) -> list[np.
     """`vectors`, and the layers a third and two thirds up: on dev these beat the last one."""
     if not encoder:
         return [vectors]
-    backbone, pieces = frozen_backbone(encoder), Pieces.cut(encoder, pairs)
-    from compound_lib.backend import keras
-
-    layers = backbone.transformer_layers
-    outputs = [layers[max(0, len(layers) * part // 3 - 1)].output for part in (1, 2)]
-    lower = keras.Model(backbone.input, outputs)
-    blocks = np.empty((2, len(pairs), 2, backbone.hidden_dim), "float16")
+    read, pieces = reader(encoder, 1, 2), Pieces.cut(encoder, pairs)
+    blocks = np.empty((2, len(pairs), 2, frozen_backbone(encoder).hidden_dim), "float16")
     for rows in pieces.groups(256):
         ids, shares = pieces.batch(rows)
-        blocks[:, rows] = shares @ np.array(lower(backbone_inputs(backbone, ids)))
+        blocks[:, rows] = shares @ read(ids)
     return [vectors, *blocks]
 
 

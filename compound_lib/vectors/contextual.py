@@ -14,11 +14,7 @@ WINDOW, WORD_PIECES = 80, 6  # words read together, and pieces of each: within B
 
 
 def _encode(name: str, sentences: Sequence[Sequence[str]]) -> np.ndarray:
-    tokenizer, backbone = encoders.load_tokenizer(name), encoders.load_backbone(name)
-    from compound_lib.backend import keras
-
-    layers = backbone.transformer_layers
-    lower = keras.Model(backbone.input, layers[max(0, len(layers) // 3 - 1)].output)
+    tokenizer, read = encoders.load_tokenizer(name), encoders.reader(name, 1)
     first, last = tokenizer.encode("").ids
     words = list(dict.fromkeys(chain.from_iterable(sentences)))
     cut = tokenizer.encode_batch([f" {word}" for word in words], add_special_tokens=False)
@@ -26,10 +22,10 @@ def _encode(name: str, sentences: Sequence[Sequence[str]]) -> np.ndarray:
     windows = [s[at : at + WINDOW] for s in sentences for at in range(0, len(s), WINDOW)]
     ids = [[first, *(id for word in window for id in pieces[word]), last] for window in windows]
     starts = np.cumsum([0, *map(len, windows)])
-    matrix = np.empty((starts[-1], backbone.hidden_dim), "float16")
+    matrix = np.empty((starts[-1], encoders.frozen_backbone(name).hidden_dim), "float16")
     for rows in encoders.equal_lengths([len(row) for row in ids], 64):
-        batch = encoders.backbone_inputs(backbone, np.array([ids[row] for row in rows], "int32"))
-        for row, output in zip(rows, np.array(lower(batch)), strict=True):
+        batch = np.array([ids[row] for row in rows], "int32")
+        for row, output in zip(rows, read(batch)[0], strict=True):
             sizes = np.array([len(pieces[word]) for word in windows[row]])
             sums = np.add.reduceat(output[1:-1], sizes.cumsum() - sizes)
             matrix[starts[row] : starts[row + 1]] = sums / sizes[:, None]

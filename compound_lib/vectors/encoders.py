@@ -1,6 +1,6 @@
 """Pretrained Hugging Face encoders, loaded through keras-hub."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -57,18 +57,35 @@ def frozen_backbone(name: str) -> Any:
     return load_backbone(name)
 
 
+@lru_cache(2)
+def reader(name: str, *thirds: int) -> Callable[[np.ndarray], np.ndarray]:
+    """From a batch of piece ids to a stack of vectors: the output, or layers so many thirds up.
+
+    It is compiled, which makes it several times as fast on a CPU.
+    """
+    backbone = frozen_backbone(name)
+    from compound_lib.backend import keras, tf
+
+    layers = backbone.transformer_layers
+    outputs = [layers[max(0, len(layers) * third // 3 - 1)].output for third in thirds]
+    model = keras.Model(backbone.input, outputs or piece_vectors(backbone.output))
+    compiled = tf.function(
+        lambda ids: tf.stack(tf.nest.flatten(model(backbone_inputs(backbone, ids)))),
+        input_signature=[tf.TensorSpec([None, None], "int32")],
+        autograph=False,
+    )
+    return lambda ids: compiled(ids).numpy()
+
+
 def encode_words(name: str, words: set[str]) -> Found:
     """Each word alone through the encoder, its pieces averaged. Unknown is the empty text."""
-    tokenizer, backbone = load_tokenizer(name), frozen_backbone(name)
-    from keras import ops
-
+    tokenizer, read = load_tokenizer(name), reader(name)
     texts = ["", *sorted(words)]
     encodings = tokenizer.encode_batch(texts)
     vectors: dict[int, np.ndarray] = {}
     for rows in equal_lengths([len(encoding) for encoding in encodings], 256):
         ids = np.array([encodings[row].ids for row in rows], "int32")
-        output = piece_vectors(backbone(backbone_inputs(backbone, ids)))
-        vectors.update(zip(rows, ops.convert_to_numpy(output).mean(axis=1), strict=True))
+        vectors.update(zip(rows, read(ids)[0].mean(axis=1), strict=True))
     blank = {*encodings[0].ids, *map(tokenizer.token_to_id, ("[UNK]", "<unk>"))}
     known = {texts[row]: vectors[row] for row in vectors if set(encodings[row].ids) - blank}
     return known, vectors[0]
