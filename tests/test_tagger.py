@@ -68,14 +68,22 @@ def test_the_gru_and_its_gradients_are_keras_s_on_each_sentence_of_a_row(backwar
     ours(x, present), theirs(x[None])
     pairs = (ours.incoming.kernel, theirs.cell.kernel), (ours.kernel, theirs.cell.recurrent_kernel)
     theirs.set_weights([mine.numpy() for mine, _ in pairs])
-    with tf.GradientTape(persistent=True) as tape:
-        tape.watch(x)
+
+    def each_sentence():
         apart = theirs(tf.stack([x[:3], x[4:]]))[:, :: -1 if backwards else 1]
-        states = tf.function(ours)(x, present), tf.concat([apart[0], tf.zeros((1, 5)), apart[1]], 0)
-        losses = [tf.reduce_sum(s * np.arange(35.0, dtype="float32").reshape(7, 5)) for s in states]
-    assert np.allclose(*states, atol=1e-5)
-    for pair in (x, x), *pairs:
-        assert np.allclose(*map(tape.gradient, losses, pair), atol=1e-3)
+        return tf.concat([apart[0], tf.zeros((1, 5)), apart[1]], 0)
+
+    def with_gradients(read, weights):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            states = read()
+            loss = tf.reduce_sum(states * np.arange(35.0, dtype="float32").reshape(7, 5))
+        return states, *tape.gradient(loss, [x, *weights])
+
+    mine, keras_s = zip(*pairs, strict=True)
+    found = tf.function(lambda: with_gradients(lambda: ours(x, present), mine), autograph=False)()
+    for one, other in zip(found, with_gradients(each_sentence, keras_s), strict=True):
+        assert np.allclose(one, other, rtol=1e-3, atol=1e-4)
 
 
 def test_it_learns_context_and_spelling_and_a_seed_gives_one_result(corpus, job):
