@@ -2,6 +2,7 @@
 
 import io
 import re
+import re
 from collections.abc import Mapping, Sequence
 from itertools import product
 from textwrap import fill
@@ -183,7 +184,8 @@ def named_points(points: pd.DataFrame, hue: str) -> Chart:
     x, y = points.columns[:2]
     sns.scatterplot(points, x=x, y=y, hue=hue, style=hue, s=70, ax=ax)
     for name, place in points[[x, y]].iterrows():
-        ax.annotate(str(name), tuple(place), (6, 3), textcoords="offset points")
+        short = re.sub(r".{2,}(.{24})$", r"…\1", str(name))  # the end of a long path
+        ax.annotate(short, tuple(place), (6, 3), textcoords="offset points")
     ax.margins(0.15)
     ax.get_legend().set_visible(False)  # type: ignore[union-attr]
     _legend(figure, ax)

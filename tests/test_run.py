@@ -13,6 +13,7 @@ from test_notebooks import NOTEBOOKS, assert_clean, outputs
 
 from compound_lib import open_study
 from compound_lib.study.export import to_latex
+from compound_lib.study.notebooks import find_notebooks
 
 QUICK = "--quick", "--jobs", 1
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
@@ -126,7 +127,8 @@ def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
     )
     (edited := tmp_path / NOTEBOOKS[0].name).write_text("mine")
     assert cli("lab", tmp_path).exit_code == 0
-    assert edited.read_text() == "mine" and len(list(tmp_path.iterdir())) == len(NOTEBOOKS)
+    assert edited.read_text() == "mine"
+    assert sorted(p.name for p in tmp_path.iterdir()) == [p.name for p in find_notebooks(["all"])]
 
 
 def test_tensorflow_is_not_loaded_until_a_model_is():
