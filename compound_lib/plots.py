@@ -2,7 +2,6 @@
 
 import io
 import re
-import re
 from collections.abc import Mapping, Sequence
 from itertools import product
 from textwrap import fill
