@@ -82,8 +82,9 @@ def test_the_gru_and_its_gradients_are_keras_s_on_each_sentence_of_a_row(backwar
 
     mine, keras_s = zip(*pairs, strict=True)
     found = tf.function(lambda: with_gradients(lambda: ours(x, present), mine), autograph=False)()
-    for one, other in zip(found, with_gradients(each_sentence, keras_s), strict=True):
-        assert np.allclose(one, other, rtol=1e-3, atol=1e-4)
+    states, *gradients = zip(found, with_gradients(each_sentence, keras_s), strict=True)
+    assert np.allclose(*states, atol=1e-5)
+    assert all(np.allclose(*pair, atol=1e-3) for pair in gradients)
 
 
 def test_it_learns_context_and_spelling_and_a_seed_gives_one_result(corpus, job):
