@@ -10,6 +10,7 @@ warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars ar
 
 _HOMES = {
     "CompoundClassifier": "compounds.classifier",
+    "gather_results": "study.gather",
     "label_information": "metrics",
     "load_compounds": "compounds.data",
     "lookup_vectors": "vectors",

@@ -59,7 +59,19 @@ def lab(folder: Path) -> None:
 
     copy_notebooks(folder)
     ours = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
+    for name in "COMPOUND_LIB_DATA", "COMPOUND_LIB_CACHE":  # the kernels start in another folder
+        if ours.get(name):
+            ours[name] = str(Path(ours[name]).expanduser().absolute())
     sys.exit(subprocess.call([sys.executable, "-m", "jupyterlab"], cwd=folder, env=ours))
+
+
+@main.command()
+@click.argument("group", required=False, type=click.Choice(["compounds", "lexical", "all"]))
+def fetch(group: str | None) -> None:
+    """Get data and models now, to work offline later. By default, those of notebooks 01 to 07."""
+    from compound_lib.offline import fetch_group
+
+    fetch_group(group or "")
 
 
 @main.command()

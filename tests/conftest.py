@@ -1,6 +1,7 @@
 import functools
 import http.server
 import os
+import shutil
 import threading
 from contextlib import contextmanager
 
@@ -14,12 +15,13 @@ from compound_lib.cli import main
 from compound_lib.compounds.planning import vocabulary
 from compound_lib.errors import UnavailableError
 
+pytest.register_assert_rewrite("notebook_tools")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="fail if the real data is missing")
+    parser.addoption("--no-skips", action="store_true", help="fail if data or a program is missing")
 
 
 class Quiet(http.server.SimpleHTTPRequestHandler):
@@ -71,6 +73,13 @@ def real(request):
             pytest.skip("needs the real data; set COMPOUND_LIB_DATA")
 
     return load
+
+
+@pytest.fixture(scope="session")
+def program(request):
+    """Finds a program, and skips the test if it is not installed."""
+    missing = pytest.fail if request.config.getoption("--no-skips") else pytest.skip
+    return lambda name: shutil.which(name) or missing(f"needs {name}")
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,12 @@
 import json
 
 import pandas as pd
-from test_notebooks import assert_clean
+from notebook_tools import assert_clean, assert_solved, assert_tables_compile, report_text, solved
 
 from compound_lib.lexical.corpora import load_semantic_tags
 
 
-def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, real, tmp_path):
+def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, program, real, tmp_path):
     real(load_semantic_tags)
     rows = "1\t<b>\t_\tX\t_\t_\t2\tdep\t_\t_\n2\tgo{}\t_\tVERB\t_\t_\t0\troot\t_\t_\n"
     rows += "3\t.\t_\tPUNCT\t_\t_\t2\tpunct\t_\t_\n\n"
@@ -24,14 +24,16 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, real, tm
         "epochs": 1,
     }
     chosen = [part for pair in parameters.items() for part in ("-p", *pair)]
-    out = tmp_path / "out"
-    result = cli("run", "lexical", "--quick", "--jobs", 1, *chosen, "--out", out)
+    out, notebooks = tmp_path / "out", solved(["lexical"], tmp_path / "solved")
+    result = cli("run", *notebooks, "--quick", "--jobs", 1, *chosen, "--out", out)
     assert result.exit_code == 0, result.stderr
     assert_clean(out)
+    assert_solved(out)
     assert len(questions := json.loads((out / "run.json").read_bytes())["questions"]) == 5
     for question in questions:
         verdicts = pd.read_csv(out / f"tables/{question}_verdicts.csv")
         assert verdicts.verdict.str.startswith("no verdict").all() and verdicts.low.count() >= 2
-    page, runs = (out / "index.html").read_text("utf-8"), pd.read_csv(out / "runs.csv")
+    page, runs = report_text(out), pd.read_csv(out / "runs.csv")
     assert "a subset of the data" in page and "95.67" in page and "<b>" not in page
     assert runs.run_id.is_unique and {"en", "ta", "de", str(mine)} <= set(runs.language)
+    assert_tables_compile(out, program("pdflatex"), tmp_path)

@@ -1,15 +1,13 @@
 """`compound-study run`: other data, mistakes, and the result folder."""
 
-import json
 import re
 import subprocess
 import sys
 
 import nbformat
 import pandas as pd
-import papermill
 import pytest
-from test_notebooks import NOTEBOOKS, assert_clean, outputs
+from notebook_tools import assert_tables_compile, outputs, report_text
 
 from compound_lib import open_study
 from compound_lib.study.export import to_latex
@@ -19,26 +17,19 @@ QUICK = "--quick", "--jobs", 1
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
 
 
-def test_the_papers_values_stand_beside_ours(cli, fares, tiny_vectors, tmp_path):
-    result = cli("run", 2, 6, 7, *QUICK, "--vectors", tiny_vectors, "--out", tmp_path)
-    assert result.exit_code == 0, result.stderr
-    assert_clean(tmp_path)
-    for table, value in ("table_5", "71.0"), ("table_8", "48.34"), ("verdicts", "7.635"):
-        assert value in (tmp_path / "tables" / f"{table}.csv").read_text("utf-8")
-
-
-def test_awkward_names_stay_text(cli, sample, tiny_vectors, tmp_path):
+def test_awkward_names_stay_text(cli, program, sample, tiny_vectors, tmp_path):
     mine = sample.replace(AWKWARD).rename(columns={"nombank": "<i>role/1", "pcedt": "=x"})
     mine.loc[::4, "=x"] = None
     mine.drop(columns="split").to_csv(data := tmp_path / 'it\'s "mine".csv', sep=";", index=False)
     out = tmp_path / "out"
     result = cli("run", 2, 6, 7, "--data", data, "--vectors", tiny_vectors, *QUICK, "--out", out)
     assert result.exit_code == 0, result.stderr
-    page = (out / "index.html").read_text("utf-8")
+    page = report_text(out)
     assert "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
     for file in out.rglob("*.csv"):
         assert not re.search(r'(^|,)"?=', file.read_text("utf-8"), re.MULTILINE), file
     assert r"a\_b\%" in (out / "tables/table_4.tex").read_text("utf-8")
+    assert_tables_compile(out, program("pdflatex"), tmp_path)
 
 
 def test_one_label_set_runs_and_says_what_needs_two(cli, sample, tiny_vectors, tmp_path):
@@ -46,7 +37,7 @@ def test_one_label_set_runs_and_says_what_needs_two(cli, sample, tiny_vectors, t
     out, some = tmp_path / "out", (4, 6)
     result = cli("run", *some, "--data", data, "--vectors", tiny_vectors, *QUICK, "--out", out)
     assert result.exit_code == 0, result.stderr
-    assert (out / "index.html").read_text("utf-8").count("there is only pcedt") == 2
+    assert report_text(out).count("there is only pcedt") == 2
 
 
 @pytest.mark.parametrize(
@@ -86,14 +77,8 @@ def test_a_failing_notebook_is_kept_and_runs_in_this_python(cli, tiny_vectors, t
     result = cli("run", path, *given, "--out", tmp_path / "out")
     assert result.exit_code == 1
     assert "cell [4]" in result.stderr and "1 / 0\nZeroDivisionError" in result.stderr
+    assert "stopped with an error" in (tmp_path / "out/index.html").read_text("utf-8")
     assert outputs(tmp_path / "out/notebooks/broken.ipynb")[0].text == f'{sys.executable} "; x\n'
-
-
-def test_plain_papermill_from_any_folder(tiny_vectors, tmp_path):
-    given = {"data": "sample", "vectors": tiny_vectors, "quick": "false", "seeds": 5, "out": "here"}
-    papermill.execute_notebook(NOTEBOOKS[0], tmp_path / "out.ipynb", given, cwd=tmp_path)
-    used = json.loads((tmp_path / "here/run.json").read_text())["parameters"]
-    assert (used["quick"], used["seeds"]) == (False, 5)
 
 
 def test_results_of_other_settings_are_moved_aside(cli, tiny_vectors, tmp_path):
@@ -125,7 +110,7 @@ def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(
         subprocess, "call", lambda command, cwd, env: int("jupyterlab" not in command)
     )
-    (edited := tmp_path / NOTEBOOKS[0].name).write_text("mine")
+    (edited := tmp_path / "01_data.ipynb").write_text("mine")
     assert cli("lab", tmp_path).exit_code == 0
     assert edited.read_text() == "mine"
     assert sorted(p.name for p in tmp_path.iterdir()) == [p.name for p in find_notebooks(["all"])]

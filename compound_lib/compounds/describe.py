@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.compounds.splits import SPLITS, make_split, task_names
+from compound_lib.errors import InputError
 from compound_lib.metrics import entropy, mutual_information
 
 SIDES = "left", "right"
@@ -11,6 +12,14 @@ SIDES = "left", "right"
 
 def training_rows(compounds: pd.DataFrame) -> pd.DataFrame:
     return compounds[compounds.split == "train"]
+
+
+def compounds_with(compounds: pd.DataFrame, word: str) -> pd.DataFrame:
+    """The compounds that have this word on either side, in any letter case."""
+    found = compounds[list(SIDES)].map(str.lower).eq(word.strip().lower()).any(axis=1)
+    if not found.any():
+        raise InputError(f"None of these compounds has the word {word!r}.")
+    return compounds[found]
 
 
 def split_sizes(compounds: pd.DataFrame) -> pd.DataFrame:

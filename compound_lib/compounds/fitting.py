@@ -18,6 +18,14 @@ from compound_lib.storage import Arrays
 from compound_lib.vectors import lookup_vectors
 
 
+def path_weights(result: Arrays, model: str, output: int) -> Arrays:
+    """The weights between the words and one output, by their position on the way."""
+    weights, last = stored_weights(result, output), f"relation_{output}"
+    hidden = f"hidden_{output}" if model == "MTL_E" else "hidden"
+    path = "embedding.0", f"{hidden}.0", f"{hidden}.1", f"{last}.0", f"{last}.1"
+    return {str(position): weights[name] for position, name in enumerate(path)}
+
+
 def _fit_networks(model: Model, rows: pd.DataFrame, epochs: int | None, seed: int) -> Arrays:
     """The layers on each task's path through its network, at that task's best epoch."""
     import_module("compound_lib.backend")
@@ -28,17 +36,7 @@ def _fit_networks(model: Model, rows: pd.DataFrame, epochs: int | None, seed: in
         job, outputs = planner.job(rows, model.name, main, seed, keep_weights=True)
         result = job.run(job.source.run(None) if job.source else None)
         for task in main:
-            at = outputs.index(task)
-            weights = stored_weights(result, at)
-            hidden = f"hidden_{at}" if model.name == "MTL_E" else "hidden"
-            path = (
-                "embedding.0",
-                f"{hidden}.0",
-                f"{hidden}.1",
-                f"relation_{at}.0",
-                f"relation_{at}.1",
-            )
-            layers = {str(position): weights[name] for position, name in enumerate(path)}
+            layers = path_weights(result, model.name, outputs.index(task))
             arrays |= under(f"network/{model.tasks.index(task)}", layers)
     return arrays
 

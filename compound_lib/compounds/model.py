@@ -78,7 +78,8 @@ class Model:
         """A new word keeps its pretrained vector, as any word does that training never meets."""
         embedding, w1, b1, w2, b2 = (self.arrays[f"network/{task}/{at}"] for at in range(5))
         pair = np.where(ids[..., None] >= 0, embedding[ids], vectors).reshape(len(ids), -1)
-        return expit(pair @ w1 + b1) @ w2 + b2
+        hidden, relu = pair @ w1 + b1, self.parameters.get("activation") == "relu"
+        return (hidden.clip(0) if relu else expit(hidden)) @ w2 + b2
 
     def member_scores(self, pairs: Pairs) -> list[list[np.ndarray]]:
         """Per task, the logits of each model in the ensemble."""

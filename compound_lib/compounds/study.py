@@ -71,6 +71,10 @@ class Study(Presenter):
         return lookup_vectors(self.parameters.vectors, self.words)
 
     @property
+    def planner(self) -> Planner:
+        return Planner(pd.Index(self.words), self.vectors.matrix, self.parameters.settings)
+
+    @property
     def encoder(self) -> str:
         given = self.parameters
         small = "minilm" if given.quick and not given.vectors.startswith("hf:") else None
@@ -114,10 +118,9 @@ class Study(Presenter):
     ) -> Results:
         """Each model on each task, variant and seed. Finished runs come from the cache."""
         given = self.parameters
-        planner = Planner(pd.Index(self.words), self.vectors.matrix, given.settings)
         work = models, variants or {"": unchanged}, seeds or given.seeds
         return self.record(
-            run_networks(self.compounds, planner, *work, given.jobs, given.scheduler)
+            run_networks(self.compounds, self.planner, *work, given.jobs, given.scheduler)
         )
 
     def record(self, results: Results) -> Results:

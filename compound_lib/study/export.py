@@ -19,6 +19,8 @@ LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "±": r"$\pm$",
     "−": "$-$",
     "–": "--",
+    "×": r"$\times$",
+    "ρ": r"$\rho$",
 }
 
 
@@ -46,6 +48,10 @@ def for_spreadsheet(table: pd.DataFrame) -> pd.DataFrame:
     return _map_text(table, spreadsheet_text)
 
 
+def from_spreadsheet(table: pd.DataFrame) -> pd.DataFrame:
+    return _map_text(table, lambda cell: cell.removeprefix("'") if FORMULA.match(cell) else cell)
+
+
 def _rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     def text(value: object, digits: int) -> str:
         if pd.isna(value):
@@ -71,6 +77,19 @@ def to_latex(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
 
 def paragraph(text: str) -> str:
     return f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</p>'
+
+
+def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
+    """The claim, verdict and effect of each row. The effect is the column before `low`."""
+    effects = table.iloc[:, table.columns.get_loc("low") - 1]
+    return [
+        (
+            claim if isinstance(claim, str) else ", ".join(claim),
+            row.verdict,
+            "" if pd.isna(effect) else f"{effect:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]",
+        )
+        for effect, (claim, row) in zip(effects, table.iterrows(), strict=True)
+    ]
 
 
 def to_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:

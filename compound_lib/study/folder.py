@@ -16,7 +16,8 @@ from compound_lib.storage import digest, replacing
 from compound_lib.study.export import for_spreadsheet, to_latex
 
 FORMAT = 1
-CONTENTS = "index.html", "notebooks", "tables", "figures", "runs.csv", "predictions.csv", "run.json"
+FOLDERS = "notebooks", "pages", "tables", "figures"
+CONTENTS = "index.html", *FOLDERS, "runs.csv", "predictions.csv", "run.json"
 LIBRARIES = "compound-lib", "keras", "keras-hub", "tensorflow", "numpy", "pandas", "scikit-learn"
 RUN = ["model", "variant", "task", "seed"]
 

@@ -1,6 +1,7 @@
 """What a notebook shows: tables, figures and computed sentences, also kept in the result folder."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,8 +10,9 @@ from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from compound_lib.errors import DataWarning
-from compound_lib.study.export import paragraph, to_html, to_latex
+from compound_lib.study.export import paragraph, to_html, to_latex, verdict_lines
 from compound_lib.study.folder import ResultFolder, file_name
+from compound_lib.study.teaching import feedback, show_view, someone_is_there, widget
 
 
 class SystemExit(Exception):
@@ -58,7 +60,10 @@ class Presenter:
         if self.folder:
             self.folder.add_table(table, name, caption, digits)
         shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}
-        display(shown, raw=True, metadata={"table": file_name(name)})
+        about: dict[str, object] = {"table": file_name(name)}
+        if {"low", "high", "verdict"} <= set(table.columns):  # for the report's first page
+            about |= {"verdicts": verdict_lines(table), "caption": caption}
+        display(shown, raw=True, metadata=about)
 
     def figure(self, figure: Figure, name: str) -> None:
         if self.notice:
@@ -66,6 +71,20 @@ class Presenter:
         if self.folder:
             self.folder.add_figure(figure, name)
         display(figure, metadata={"figure": file_name(name)})
+
+    def explore(
+        self, view: Callable[[str], object], label: str, start: str | Sequence[str]
+    ) -> None:
+        """A widget for the argument of `view`. In a batch run, the view of its first value."""
+        if someone_is_there():
+            display(widget(view, label, start))
+        elif start:
+            first = start if isinstance(start, str) else start[0]
+            self.say(f"{label}: {first}. (In JupyterLab you can change this.)")
+            show_view(view, first)
+
+    def check(self, answer: object, expected: object) -> None:
+        self.say(feedback(answer, expected))
 
     def stop(self, reason: str) -> None:
         self.say(reason)

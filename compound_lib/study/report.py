@@ -1,5 +1,8 @@
-"""index.html: the findings, then every executed notebook, in one file that needs no network."""
+"""The report: index.html with the findings, and a page for each executed notebook."""
 
+import re
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -9,23 +12,55 @@ from nbconvert.filters import markdown2html_mistune, strip_ansi
 from compound_lib.study.folder import ResultFolder
 
 
-def _title(notebook: nbformat.NotebookNode, otherwise: str) -> str:
-    headings = (cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    return next((text.splitlines()[0][2:] for text in headings if text[:2] == "# "), otherwise)
+@dataclass(frozen=True)
+class Page:
+    name: str
+    notebook: nbformat.NotebookNode
+
+    @property
+    def title(self) -> str:
+        texts = (cell.source for cell in self.notebook.cells if cell.cell_type == "markdown")
+        return next((text.splitlines()[0][2:] for text in texts if text[:2] == "# "), self.name)
+
+    @property
+    def findings(self) -> list[nbformat.NotebookNode]:
+        cells = (cell for cell in self.notebook.cells if "finding" in cell.metadata.get("tags", []))
+        return [output for cell in cells for output in cell.get("outputs", [])]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.notebook.metadata.get("papermill", {}).get("exception"))
+
+
+def _markdown(text: str, pages: list[Page]) -> str:
+    """A link to another notebook leads to its page, or is plain text if that was not run."""
+
+    def link(found: re.Match[str]) -> str:
+        here = any(page.name == found[1] for page in pages)
+        return f'<a href="{found[1]}.html">{found[2]}</a>' if here else found[2]
+
+    return re.sub(r'<a href="(\w+)\.ipynb">(.*?)</a>', link, markdown2html_mistune(text))
 
 
 def write_report(folder: ResultFolder) -> None:
-    """The outputs of cells tagged `finding` are repeated at the top."""
+    """The outputs of cells tagged `finding` are repeated in index.html."""
     paths = sorted((folder.path / "notebooks").glob("*.ipynb"))
-    notebooks = {path.stem: nbformat.read(path, as_version=4) for path in paths}
-    pages = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    pages.filters |= {"markdown": markdown2html_mistune, "plain": strip_ansi}
-    template = pages.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
-    cells = [cell for notebook in notebooks.values() for cell in notebook.cells]
-    page = template.render(
-        run=folder.description(),
-        notebooks=notebooks,
-        titles={name: _title(notebook, name) for name, notebook in notebooks.items()},
-        findings=[cell for cell in cells if "finding" in cell.metadata.get("tags", [])],
-    )
-    folder.write("index.html", page)
+    pages = [Page(path.stem, nbformat.read(path, as_version=4)) for path in paths]
+    loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
+    site = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    site.filters |= {"markdown": partial(_markdown, pages=pages), "plain": strip_ansi}
+    for at, page in enumerate(pages):
+        near = {
+            "previous": pages[at - 1] if at else None,
+            "next": next(iter(pages[at + 1 :]), None),
+        }
+        text = site.get_template("notebook.html").render(page=page, root="../", **near)
+        folder.write(f"pages/{page.name}.html", text)
+    kept = {
+        kind: sorted(path.stem for path in folder.path.glob(f"{kind}s/*.{ending}"))
+        for kind, ending in (("table", "csv"), ("figure", "png"))
+    }
+    listed = [name for name in ("runs.csv", "predictions.csv") if (folder.path / name).exists()]
+    index = site.get_template("index.html")
+    text = index.render(run=folder.description(), pages=pages, kept=kept, listed=listed, root="")
+    folder.write("index.html", text)

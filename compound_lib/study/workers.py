@@ -80,7 +80,7 @@ def open_executor(jobs: int | None, scheduler: str | None = None) -> Iterator[tu
             raise
         return
     if not find_spec("distributed"):
-        raise InputError('A scheduler needs the extra: pip install ".[dask]"')
+        raise InputError('A scheduler needs Dask: pip install "dask[distributed]"')
     from distributed import Client
 
     try:

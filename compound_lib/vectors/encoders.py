@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,11 +24,12 @@ def load_tokenizer(name: str) -> Tokenizer:
 
 def load_backbone(name: str, **changes: Any) -> Any:
     hub_file(name, "model.safetensors")
+    folder = hub_file(name, "config.json").parent
     import_module("compound_lib.backend")
     from keras_hub.models import Backbone
 
     try:
-        return Backbone.from_preset(name if Path(name).is_dir() else f"hf://{name}", **changes)
+        return Backbone.from_preset(str(folder.absolute()), **changes)
     except ValueError as error:
         raise InputError(f"keras-hub cannot load {name!r}: {error}") from error
 

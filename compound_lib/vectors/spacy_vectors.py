@@ -22,7 +22,7 @@ def find_vocab(name: str) -> Path:
 
 def read_vocab(folder: Path, words: set[str]) -> Found:
     if not find_spec("spacy"):
-        raise InputError('spaCy vectors need the extra: pip install ".[spacy]"')
+        raise InputError("spaCy vectors need spaCy: pip install spacy")
     from spacy.vocab import Vocab
 
     vocab = Vocab().from_disk(folder, exclude=["lookups"])

@@ -1,0 +1,41 @@
+"""`compound-study fetch`: get now what the notebooks would download later."""
+
+import sys
+
+from compound_lib.compounds.data import load_compounds
+from compound_lib.compounds.frozen import BERT
+from compound_lib.compounds.planning import vocabulary
+from compound_lib.downloads import fetch, pinned
+from compound_lib.lexical.question import CASED_BERT
+from compound_lib.storage import cache_folder
+from compound_lib.vectors.hub import keep_model
+from compound_lib.vectors.lookup import MINILM, MULTILINGUAL, lookup_vectors
+from compound_lib.vectors.names import encoder_name
+
+# What each group of notebooks reads: how its pinned files begin, and its models.
+FILES = {
+    "": ("ltgoslo/",),
+    "compounds": ("ltgoslo/", "vered1986/"),
+    "lexical": ("UniversalDependencies/", "RikVN/", "PhilipMay/", "eduardofv/"),
+    "all": ("",),
+}
+MODELS = {
+    "": [MINILM],
+    "compounds": [MINILM, MULTILINGUAL, BERT],
+    "lexical": [MINILM, MULTILINGUAL, CASED_BERT],
+    "all": [MINILM, MULTILINGUAL, BERT, CASED_BERT],
+}
+
+
+def fetch_group(group: str) -> None:
+    """The empty name stands for notebooks 01 to 07, as with `run`."""
+    names = [name for name in pinned() if name.startswith(FILES[group])]
+    print(f"Getting {len(names)} data files", file=sys.stderr)
+    folders = {fetch(name, pinned()[name]).parents[name.count("/")] for name in names}
+    for model in map(encoder_name, MODELS[group]):
+        print(f"Getting {model}", file=sys.stderr)
+        keep_model(model)
+    if group != "lexical":
+        print("Computing the compounds' word vectors", file=sys.stderr)
+        lookup_vectors("minilm", vocabulary(load_compounds("fares2016")))
+    print(f"Data:  {' and '.join(sorted(map(str, folders)))}\nCache: {cache_folder().absolute()}")

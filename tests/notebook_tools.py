@@ -1,0 +1,62 @@
+"""For tests that execute notebooks and read what they leave."""
+
+import re
+import subprocess
+
+import nbformat
+
+from compound_lib.study.notebooks import find_notebooks
+from compound_lib.study.teaching import CORRECT, UNANSWERED
+
+
+def tagged(cell, tag):
+    return tag in cell.metadata.get("tags", [])
+
+
+def outputs(path):
+    return [o for cell in nbformat.read(path, 4).cells for o in cell.get("outputs", [])]
+
+
+def report_text(folder):
+    return "".join(page.read_text("utf-8") for page in folder.rglob("*.html"))
+
+
+def solved(names, folder):
+    """Copies of the notebooks, which end by running each folded solution and its check."""
+    folder.mkdir(exist_ok=True)
+    for path in find_notebooks(names):
+        notebook = nbformat.read(path, 4)
+        for exercise, solution in zip(notebook.cells[:], notebook.cells[1:], strict=False):
+            if tagged(exercise, "exercise"):
+                code = re.search(r"```python\n(.*?)```", solution.source, re.DOTALL)[1]
+                source = exercise.source.rpartition("\n")
+                cell = nbformat.v4.new_code_cell(f"{source[0]}\n{code}{source[2]}")
+                cell.metadata.tags = ["exercise", "solved"]
+                notebook.cells.append(cell)
+        nbformat.write(notebook, folder / path.name)
+        yield folder / path.name
+
+
+def assert_clean(folder):
+    """No warning, log or dead widget reached a reader."""
+    for notebook in (folder / "notebooks").iterdir():
+        assert [o.text for o in outputs(notebook) if o.get("name") == "stderr"] == []
+        assert "jupyter.widget-view" not in notebook.read_text("utf-8")
+
+
+def assert_solved(folder):
+    for notebook in (folder / "notebooks").iterdir():
+        cells = [cell for cell in nbformat.read(notebook, 4).cells if tagged(cell, "exercise")]
+        assert len(cells) >= 4
+        for cell in cells:
+            expected = CORRECT if tagged(cell, "solved") else UNANSWERED
+            assert expected in cell.outputs[-1].data["text/html"], (notebook.name, cell.source)
+
+
+def assert_tables_compile(folder, pdflatex, scratch):
+    tables = [file.read_text("utf-8") + "\\clearpage" for file in folder.glob("tables/*.tex")]
+    head = "\\documentclass{article}\\usepackage{booktabs}\\begin{document}"
+    (scratch / "all.tex").write_text("\n".join([head, *tables, "\\end{document}"]), "utf-8")
+    command = [pdflatex, "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace")
+    assert tables and done.returncode == 0, re.findall(r"^!.*", done.stdout, re.MULTILINE)

@@ -1,0 +1,160 @@
+"""A class with no network: the teacher's folder, the report in a browser, and JupyterLab."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import serving
+from notebook_tools import assert_clean, assert_solved, assert_tables_compile, outputs, solved
+from playwright.sync_api import expect, sync_playwright
+
+from compound_lib import downloads, open_study
+from compound_lib.study.notebooks import find_notebooks
+
+COMMAND = Path(sys.executable).with_name("compound-study")
+# Python loads this in the command, its kernels and its workers.
+NO_NETWORK = """
+import sys
+
+def refuse(event, args):
+    if event == "socket.getaddrinfo" and args[0] not in ("localhost", "127.0.0.1", "::1"):
+        open(__file__ + ".attempts", "a").write(f"{args[0]}\\n")
+        raise OSError("no network")
+
+sys.addaudithook(refuse)
+"""
+
+
+@pytest.fixture(scope="module")
+def laptop(cli, fares, tmp_path_factory):
+    """A student's folder and environment. The teacher's own folder is gone."""
+    teacher, student = map(tmp_path_factory.mktemp, ("teacher", "student"))
+    data = downloads.fetch_pinned("/nombank_dev.conll").parents[5]
+    with serving(data) as mirror, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(downloads, "HOME", teacher / "empty")
+        for name, value in {"MIRROR": mirror, "DATA": "data", "CACHE": "cache"}.items():
+            patch.setenv(
+                f"COMPOUND_LIB_{name}", value if name == "MIRROR" else f"{teacher / value}"
+            )
+        assert str(teacher / "cache") in cli("fetch").stdout
+        study = open_study(data="fares2016", quick=True, jobs=1)
+        study.train(study.models)
+    shutil.copytree(teacher, student / "class")
+    shutil.rmtree(teacher)
+    (student / "sitecustomize.py").write_text(NO_NETWORK)
+    kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+    ours = {"COMPOUND_LIB_DATA": "class/data", "COMPOUND_LIB_CACHE": "class/cache"}
+    return student, kept | ours | {"HOME": str(student), "PYTHONPATH": str(student)}
+
+
+@pytest.fixture(scope="module")
+def results(laptop):
+    folder, env = laptop
+    command = [COMMAND, "run", *solved([], folder / "solved"), "--quick"]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return folder / "results"
+
+
+@pytest.fixture
+def page(program):
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program("chromium"), args=quiet)
+        yield browser.new_page()
+
+
+def test_notebooks_1_to_7_need_no_network_and_no_training(results):
+    assert not (results.parent / "sitecustomize.py.attempts").exists()
+    printed = [o.get("text", "") for path in results.glob("notebooks/*") for o in outputs(path)]
+    assert not any("Training" in text for text in printed)
+    assert_clean(results)
+    assert_solved(results)
+    for table, value in ("table_5", "71.0"), ("table_8", "48.34"), ("verdicts", "7.635"):
+        assert value in (results / "tables" / f"{table}.csv").read_text("utf-8")
+
+
+def test_the_tables_compile(results, program, tmp_path):
+    assert_tables_compile(results, program("pdflatex"), tmp_path)
+
+
+def test_the_report_on_a_phone(results, page, tmp_path):
+    requested, linked, visited = [], set(), []
+    page.on("request", lambda request: requested.append(request.url))
+    page.set_viewport_size({"width": 375, "height": 667})
+
+    def inspect():
+        page.wait_for_load_state()
+        visited.append(name := page.url.rpartition("/")[2].removesuffix(".html"))
+        page.screenshot(path=tmp_path / f"{name}.png")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, name
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)"), name
+        linked.update(page.evaluate("[...document.links].map(a => a.href.split('#')[0])"))
+
+    page.goto((results / "index.html").as_uri())
+    inspect()
+    expect(page.get_by_text("Data: fares2016")).to_be_in_viewport()
+    expect(page.locator(".verdicts li").first).to_be_in_viewport()
+    page.get_by_role("link", name="1. What is there").click()
+    inspect()
+    for folded in "study = open_study", "def cosine(a, b):\n    return (a @ b)":
+        code = page.locator("details", has_text=folded).first
+        expect(code.locator("pre")).to_be_hidden()
+        code.locator("summary").click()
+        expect(code.locator("pre")).to_be_visible()
+    while (onward := page.locator("[rel=next]")).count():
+        onward.first.click()
+        inspect()
+    assert visited == ["index", *(path.stem for path in find_notebooks([]))]
+    page.locator("[rel=prev]").first.click()
+    assert visited[-2] in page.url
+    assert linked == {path.as_uri() for path in results.rglob("*") if path.is_file()}
+    assert all(url.startswith("file:") for url in requested)
+
+
+@pytest.fixture
+def lab(laptop):
+    """The address of `compound-study lab`, in a folder where notebook 3 has been edited."""
+    folder, env = laptop
+    (original,) = find_notebooks(["03"])
+    (folder / "mine").mkdir()
+    edited = original.read_text("utf-8").replace("quick = False", "quick = True")
+    (folder / "mine" / original.name).write_text(edited, "utf-8")
+    settings = {
+        "ServerApp": {"port": 0, "ip": "127.0.0.1", "allow_root": True},
+        "LabApp": {"open_browser": False, "news_url": None, "extension_manager": "readonly"},
+    }
+    (folder / "jupyter_server_config.json").write_text(json.dumps(settings))
+    env = env | dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(folder))
+    with psutil.Popen([COMMAND, "lab", "mine"], cwd=folder, env=env) as server:
+        while not (started := list(folder.glob("jpserver-*-open.html"))):
+            assert server.poll() is None
+            time.sleep(0.2)
+        about = json.loads(next(started[0].parent.glob("jpserver-*.json")).read_bytes())
+        yield f"{about['url']}lab/tree/{original.name}?token={about['token']}"
+        for process in *server.children(recursive=True), server:
+            process.kill()
+
+
+def test_jupyterlab_runs_a_notebook_and_answers_a_widget(lab, page, tmp_path):
+    page.set_default_timeout(patience := 300_000)
+    page.set_viewport_size({"width": 1200, "height": 2000})
+    page.goto(lab)
+    page.get_by_text("| Idle").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.get_by_text("Not answered yet.").last.wait_for()
+    box, view = page.get_by_label("Compound", exact=True), page.locator(".widget-output")
+    for typed, answer in ("zebra", "is not two or more words"), ("zebra saddle", "zebra saddle"):
+        box.fill(typed)
+        box.press("Enter")
+        expect(view).to_contain_text(answer, timeout=patience)
+    page.screenshot(path=tmp_path / "lab.png")
+    expect(view).to_contain_text("The likeliest relations")
+    expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)

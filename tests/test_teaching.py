@@ -1,0 +1,83 @@
+"""What every notebook owes its reader, and what the exercises answer."""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from notebook_tools import outputs, tagged
+
+from compound_lib.compounds.exploring import mistakes
+from compound_lib.compounds.parameters import Parameters
+from compound_lib.lexical.parameters import Parameters as PartTwo
+from compound_lib.study.notebooks import default_parameters, find_notebooks, question_of
+from compound_lib.study.teaching import feedback, widget
+
+ALL = find_notebooks(["all"])
+every_notebook = pytest.mark.parametrize("path", ALL, ids=lambda path: path.stem)
+
+
+@every_notebook
+def test_it_opens_with_a_question_and_closes_with_exercises(path):
+    cells = nbformat.read(path, 4).cells
+    assert re.match(r"# \d+\. .*\?\n.*You need:.*Time:", cells[0].source, re.DOTALL)
+    assert any(cell.source.startswith("## Recap") for cell in cells)
+    exercises = [at for at, cell in enumerate(cells) if tagged(cell, "exercise")]
+    assert len(exercises) in (2, 3) and all(tagged(cells[at + 1], "solution") for at in exercises)
+    code = [cell for cell in cells if cell.cell_type == "code" and not tagged(cell, "parameters")]
+    assert max(len(cell.source.splitlines()) for cell in code) <= 15
+
+
+@every_notebook
+def test_it_has_no_outputs_and_the_packages_defaults(path):
+    (cell,) = (cell for cell in nbformat.read(path, 4).cells if tagged(cell, "parameters"))
+    exec(cell.source, {}, values := {})
+    assert not outputs(path) and default_parameters(path) == values
+    if question := question_of(path):
+        assert values.keys() <= PartTwo.names() and question == path.stem[3:]
+    else:
+        assert values.items() <= asdict(Parameters()).items()
+
+
+def test_the_reference_lists_each_parameter_with_its_notebooks_and_default():
+    reference = (Path(__file__).parent.parent / "docs/reference.md").read_text("utf-8")
+    numbers, listed = [path.stem[:2] for path in ALL], set()
+    for name, where, default in re.findall(
+        r"^\| `(\w+)` \| ([\d–, ]+) \| `(.*?)` ", reference, re.M
+    ):
+        for span in where.split(", "):
+            listed |= {(n, name, default) for n in numbers if span[:2] <= n <= span[-2:]}
+    defaults = ((path.stem[:2], default_parameters(path)) for path in ALL)
+    assert listed == {(n, name, str(value)) for n, own in defaults for name, value in own.items()}
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected", "said"),
+    [
+        (..., 1, "Not answered"),
+        (np.float32(26.49), 26.5, "Correct"),
+        (0.265, 26.5, "too low"),
+        (1001, np.int64(1000), "too high"),
+        (pd.Series([1, 1]), 1, "yours is a Series"),
+        (["a"], {"a"}, "the answer is a set"),
+        ("holds", "reversed", "Not yet"),
+    ],
+)
+def test_feedback(answer, expected, said):
+    assert said in feedback(answer, expected)
+
+
+def test_clicking_a_confusion_lists_its_compounds():
+    rows = ["a x A B 0", "a x A B 1", "b y A B 1", "c z B A 0", "d z B B 0"]
+    columns = ["left", "right", "gold", "predicted", "seed"]
+    confused = mistakes(pd.DataFrame(map(str.split, rows), columns=columns).assign(task="t"))
+    shown = []
+    choices, _ = widget(lambda name: shown.append(confused[name]), "", list(confused)).children
+    choices.index = 1
+    assert [table.to_numpy().tolist() for table in shown] == [
+        [["a", "x", 2], ["b", "y", 1]],
+        [["c", "z", 1]],
+    ]
