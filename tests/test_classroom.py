@@ -105,9 +105,9 @@ def test_the_report_on_a_phone(results, page, tmp_path):
     inspect()
     for folded in "study = open_study", "def cosine(a, b):\n    return (a @ b)":
         code = page.locator("details", has_text=folded).first
-        expect(code.locator("pre")).to_be_hidden()
+        expect(code.locator("pre").last).to_be_hidden()
         code.locator("summary").click()
-        expect(code.locator("pre")).to_be_visible()
+        expect(code.locator("pre").last).to_be_visible()
     while (onward := page.locator("[rel=next]")).count():
         onward.first.click()
         inspect()
@@ -143,18 +143,18 @@ def lab(laptop):
 
 
 def test_jupyterlab_runs_a_notebook_and_answers_a_widget(lab, page, tmp_path):
-    page.set_default_timeout(patience := 300_000)
-    page.set_viewport_size({"width": 1200, "height": 2000})
+    page.set_default_timeout(patience := 120_000)
+    page.set_viewport_size({"width": 1200, "height": 9000})  # it draws only the cells in sight
     page.goto(lab)
     page.get_by_text("| Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
-    page.get_by_text("Not answered yet.").last.wait_for()
+    page.get_by_text("Run All Cells", exact=True).click()
     box, view = page.get_by_label("Compound", exact=True), page.locator(".widget-output")
     for typed, answer in ("zebra", "is not two or more words"), ("zebra saddle", "zebra saddle"):
         box.fill(typed)
         box.press("Enter")
         expect(view).to_contain_text(answer, timeout=patience)
-    page.screenshot(path=tmp_path / "lab.png")
+    page.locator(".jp-Cell", has=box).screenshot(path=tmp_path / "widget.png")
     expect(view).to_contain_text("The likeliest relations")
+    expect(page.get_by_text("Not answered yet.")).to_have_count(3)
     expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)

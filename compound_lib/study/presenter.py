@@ -68,6 +68,9 @@ class Presenter:
     def figure(self, figure: Figure, name: str) -> None:
         if self.notice:
             figure.supxlabel(f"Data: {self.notice}", fontsize="x-small", color="dimgrey")
+        if layout := figure.get_layout_engine():  # once, and not for each copy: it is slow
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         if self.folder:
             self.folder.add_figure(figure, name)
         display(figure, metadata={"figure": file_name(name)})
