@@ -94,4 +94,5 @@ def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
 
 def to_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
     cells = _rounded(table, digits).to_html(border=0, classes="tex2jax_ignore mathjax_ignore")
+    cells = re.sub(r"(\[[\d.]+,) (?=[\d.]+\])", r"\1&nbsp;", cells)  # an interval stays on one line
     return f"<div>{cells}<em>{paragraph(caption)}</em></div>"
