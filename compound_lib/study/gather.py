@@ -76,4 +76,5 @@ def gather_results(folders: Iterable[str | Path], table: str | None = None) -> p
     settings = settings.loc[:, settings.nunique(dropna=False) > 1].rename_axis("folder")
     parts = {n: _table(f.path, table) if table else _runs(f.path) for n, f in opened.items()}
     rows = pd.concat(parts, names=["folder", None]).droplevel(1)
-    return settings.join(rows, lsuffix="_parameter").reset_index()
+    settings = settings.rename(columns={name: f"{name}_parameter" for name in rows})
+    return settings.join(rows).reset_index()
