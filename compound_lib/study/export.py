@@ -84,7 +84,7 @@ def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
     effects = table.iloc[:, table.columns.get_loc("low") - 1]
     return [
         (
-            claim if isinstance(claim, str) else ", ".join(claim),
+            claim if isinstance(claim, str) else f"{claim[0]} ({table.index.names[1]}: {claim[1]})",
             row.verdict,
             "" if pd.isna(effect) else f"{effect:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]",
         )
