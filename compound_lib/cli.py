@@ -51,18 +51,20 @@ def run(notebooks: tuple[str, ...], pairs: tuple[tuple[str, str], ...], **flags:
     click.echo(f"Report: {run_study(notebooks, dict(pairs) | given)}")
 
 
-@main.command()
-@click.argument("folder", default="notebooks", metavar="[DIR]", type=Path)
-def lab(folder: Path) -> None:
+@main.command(context_settings={"ignore_unknown_options": True})
+@click.argument("given", nargs=-1, metavar="[DIR] [JUPYTERLAB OPTIONS]")
+def lab(given: tuple[str, ...]) -> None:
     """Copy the notebooks to DIR (./notebooks) if they are missing, and open JupyterLab."""
     from compound_lib.study.notebooks import copy_notebooks
 
+    named = bool(given) and not given[0].startswith("-")
+    folder, options = (Path(given[0]), given[1:]) if named else (Path("notebooks"), given)
     copy_notebooks(folder)
     ours = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
     for name in "COMPOUND_LIB_DATA", "COMPOUND_LIB_CACHE":  # the kernels start in another folder
         if ours.get(name):
             ours[name] = str(Path(ours[name]).expanduser().absolute())
-    sys.exit(subprocess.call([sys.executable, "-m", "jupyterlab"], cwd=folder, env=ours))
+    sys.exit(subprocess.call([sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=ours))
 
 
 @main.command()

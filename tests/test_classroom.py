@@ -127,12 +127,12 @@ def lab(laptop):
     edited = original.read_text("utf-8").replace("quick = False", "quick = True")
     (folder / "mine" / original.name).write_text(edited, "utf-8")
     settings = {
-        "ServerApp": {"port": 0, "ip": "127.0.0.1", "allow_root": True},
+        "ServerApp": {"port": 0, "ip": "127.0.0.1"},
         "LabApp": {"open_browser": False, "news_url": None, "extension_manager": "readonly"},
     }
     (folder / "jupyter_server_config.json").write_text(json.dumps(settings))
     env = env | dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(folder))
-    with psutil.Popen([COMMAND, "lab", "mine"], cwd=folder, env=env) as server:
+    with psutil.Popen([COMMAND, "lab", "mine", "--allow-root"], cwd=folder, env=env) as server:
         while not (started := list(folder.glob("jpserver-*-open.html"))):
             assert server.poll() is None
             time.sleep(0.2)

@@ -3,6 +3,7 @@
 import ast
 import logging
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -33,6 +34,10 @@ class OwnPython(AsyncKernelManager):
         transport = "tcp" if sys.platform == "win32" else "ipc"
         specs = KernelSpecManager(kernel_dirs=[])
         super().__init__(kernel_spec_manager=specs, transport=transport, **options)
+
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        """What cells print is in the notebook. The rest is noise from the kernel's shutdown."""
+        await super().start_kernel(stderr=subprocess.DEVNULL, **options)
 
 
 def find_notebooks(names: Sequence[str]) -> list[Path]:
