@@ -3,9 +3,12 @@
 import html
 import re
 from collections.abc import Callable
+from itertools import cycle
 
+import numpy as np
 import pandas as pd
 
+LEFT = ' style="text-align: left"'
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -92,7 +95,16 @@ def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
     ]
 
 
+def _prose_on_the_left(cells: str, table: pd.DataFrame) -> str:
+    prose = [column.astype("str").str.contains("[a-z] [a-z]").any() for _, column in table.items()]
+    styles = cycle(LEFT * left for left in map(bool, prose))
+    for name in table.columns[np.array(prose, bool)]:
+        heading = html.escape(str(name), quote=False)
+        cells = cells.replace(f"<th>{heading}</th>", f"<th{LEFT}>{heading}</th>", 1)
+    return re.sub("<td>", lambda _: f"<td{next(styles)}>", cells)
+
+
 def to_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
     cells = _rounded(table, digits).to_html(border=0, classes="tex2jax_ignore mathjax_ignore")
     cells = re.sub(r"(\[[\d.]+,) (?=[\d.]+\])", r"\1&nbsp;", cells)  # an interval stays on one line
-    return f"<div>{cells}<em>{paragraph(caption)}</em></div>"
+    return f"<div>{_prose_on_the_left(cells, table)}<em>{paragraph(caption)}</em></div>"
