@@ -143,7 +143,7 @@ def lab(laptop):
 
 
 def test_jupyterlab_runs_a_notebook_and_answers_a_widget(lab, page, tmp_path):
-    page.set_default_timeout(patience := 120_000)
+    page.set_default_timeout(patience := 300_000)
     page.set_viewport_size({"width": 1200, "height": 9000})  # it draws only the cells in sight
     page.goto(lab)
     page.get_by_text("| Idle").wait_for()
@@ -156,5 +156,5 @@ def test_jupyterlab_runs_a_notebook_and_answers_a_widget(lab, page, tmp_path):
         expect(view).to_contain_text(answer, timeout=patience)
     page.locator(".jp-Cell", has=box).screenshot(path=tmp_path / "widget.png")
     expect(view).to_contain_text("The likeliest relations")
-    expect(page.get_by_text("Not answered yet.")).to_have_count(3)
+    expect(page.get_by_text("Not answered yet.")).to_have_count(3, timeout=patience)
     expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)

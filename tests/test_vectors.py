@@ -121,10 +121,10 @@ def test_an_edited_file_is_read_again(tmp_path):
 def test_spacy(tmp_path):
     try:
         import spacy
-    except ImportError:  # without the extra, the message must name it
+    except ImportError:  # the message must say what to install
         (tmp_path / "vocab").mkdir()
         (tmp_path / "vocab" / "vectors").touch()
-        with pytest.raises(InputError, match=r"\[spacy\]"):
+        with pytest.raises(InputError, match="pip install spacy"):
             lookup_vectors(f"spacy:{tmp_path}", ["oil"])
         return
     pipeline = spacy.blank("en")
