@@ -1,4 +1,4 @@
-"""A vector for each word in its sentence, from the lower layers of a frozen encoder."""
+"""A vector for each word in its sentence, from the inner layers of a frozen encoder."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -14,7 +14,7 @@ WINDOW, WORD_PIECES = 80, 6  # words read together, and pieces of each: within B
 
 
 def _encode(name: str, sentences: Sequence[Sequence[str]]) -> np.ndarray:
-    tokenizer, read = encoders.load_tokenizer(name), encoders.reader(name, 1)
+    tokenizer, read = encoders.load_tokenizer(name), encoders.reader(name, 1, 2)
     first, last = tokenizer.encode("").ids
     words = list(dict.fromkeys(chain.from_iterable(sentences)))
     cut = tokenizer.encode_batch([f" {word}" for word in words], add_special_tokens=False)
@@ -25,7 +25,7 @@ def _encode(name: str, sentences: Sequence[Sequence[str]]) -> np.ndarray:
     matrix = np.empty((starts[-1], encoders.frozen_backbone(name).hidden_dim), "float16")
     for rows in encoders.equal_lengths([len(row) for row in ids], 64):
         batch = np.array([ids[row] for row in rows], "int32")
-        for row, output in zip(rows, read(batch)[0], strict=True):
+        for row, output in zip(rows, read(batch).mean(axis=0), strict=True):
             sizes = np.array([len(pieces[word]) for word in windows[row]])
             sums = np.add.reduceat(output[1:-1], sizes.cumsum() - sizes)
             matrix[starts[row] : starts[row + 1]] = sums / sizes[:, None]
@@ -33,7 +33,7 @@ def _encode(name: str, sentences: Sequence[Sequence[str]]) -> np.ndarray:
 
 
 def contextual_vectors(name: str, sentences: Sequence[Sequence[str]]) -> np.ndarray:
-    """A row per word, in order: the mean of its pieces, a third of the way up. Cached."""
+    """A row per word, in order: the mean of its pieces, one and two thirds up. Cached."""
     code = code_version("vectors/contextual", "vectors/encoders")
     key = digest(code, name, stamp(Path(name)), sentences)
     if (stored := recall("vectors", key)) is None:
