@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from compound_lib.compounds.describe import training_rows
 from compound_lib.compounds.explanation import Explanation, explain
 from compound_lib.compounds.fitting import path_weights
 from compound_lib.compounds.model import Model, under
@@ -18,7 +19,7 @@ def stl_explainer(study: Study) -> Callable[[str], Explanation]:
     """What the study's STL runs of seed 0 make of any compound."""
     given, rows, tasks, planner = study.parameters, study.compounds, study.tasks, study.planner
     jobs = [planner.job(rows, "STL", [task], 0, keep_weights=True)[0] for task in tasks]
-    done, train = run_jobs(jobs, given.jobs, given.scheduler), rows[rows.split == "train"]
+    done, train = run_jobs(jobs, given.jobs, given.scheduler), training_rows(rows)
     arrays = {"vectors": planner.matrix, "examples": word_ids(train, planner.words)}
     arrays["labels"] = label_ids(rows, tasks)[rows.split == "train"]
     for at, job in enumerate(jobs):
