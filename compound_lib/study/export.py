@@ -87,11 +87,11 @@ def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
     effects = table.iloc[:, table.columns.get_loc("low") - 1]
     return [
         (
-            claim if isinstance(claim, str) else f"{claim[0]} ({table.index.names[1]}: {claim[1]})",
+            f"{name[0]} ({table.index.names[1]}: {name[1]})" if type(name) is tuple else str(name),
             row.verdict,
             "" if pd.isna(effect) else f"{effect:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]",
         )
-        for effect, (claim, row) in zip(effects, table.iterrows(), strict=True)
+        for effect, (name, row) in zip(effects, table.iterrows(), strict=True)
     ]
 
 
