@@ -8,12 +8,13 @@ from scipy.stats import pearsonr, spearmanr
 from compound_lib import open_question
 from compound_lib.errors import InputError
 from compound_lib.lexical import similarity, transfer
+from compound_lib.lexical.analysis import mean_draws
 from compound_lib.lexical.corpora import load_semantic_tags, load_treebank, subset
 from compound_lib.lexical.job import TaggerJob
 from compound_lib.lexical.sentence_pairs import load_pairs, words_of
 from compound_lib.lexical.settings import Settings, Setup
 from compound_lib.lexical.word_vectors import no_vectors
-from compound_lib.significance import correlation_bootstrap, interval
+from compound_lib.significance import correlation_bootstrap, interval, summarise
 from compound_lib.vectors.lookup import MULTILINGUAL
 from compound_lib.vectors.names import encoder_name
 
@@ -154,3 +155,10 @@ def test_correlations_are_means_over_seeds_and_their_resamples_are_paired():
         assert scores["mean"][name] == pytest.approx(expected)
         assert scores.low[name] < 70.7 < scores.high[name]  # 1 / √2 in the population
         assert np.allclose(draws[name, "a"], draws[name, "b"])
+
+
+@pytest.mark.parametrize(("languages", "holds"), [(3, False), (5, False), (6, True)])
+def test_a_few_languages_that_agree_prove_nothing(languages, holds):
+    gains = pd.DataFrame({"language": range(languages), "grain": "fine", "gain": 1.0})
+    judged = open_question("few").judged(summarise(mean_draws(gains, ["grain"])), languages)
+    assert judged.verdict.item().startswith("holds") == holds

@@ -81,8 +81,11 @@ class Question(Presenter):
     def judged(self, gains: pd.DataFrame, repeats: int | None = None) -> pd.DataFrame:
         """Adds a verdict on each gain, as a claim that it is positive and as large as `paper`.
 
-        `repeats` counts what was resampled, if that was not the seeds.
+        `repeats` counts the languages, if those were resampled. `p` is then at least the chance
+        that so many agree on a sign by luck, which resampling a few of them cannot show.
         """
+        if repeats:
+            gains = gains.assign(p=gains.p.clip(lower=2 * 0.5**repeats))
         rows = gains.reindex(columns=["gain", "high", "p", "paper"]).to_numpy()
         how = repeats or self.parameters.seeds, self.parameters.quick
         return gains.assign(verdict=[qualified(verdict(*row), *how) for row in rows])
