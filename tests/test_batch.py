@@ -44,7 +44,7 @@ def test_tables_come_back_as_they_went_in(tiny_vectors, tmp_path):
             data="sample", vectors=tiny_vectors, epochs=epochs, out=tmp_path / f"{epochs}"
         )
         study.table(pd.DataFrame([[epochs, None], [3, 4.5]], rows, columns), "Deep", "")
-        study.table(pd.DataFrame({"epochs": [7]}, ["only"]), "plain", "")
+        study.table(pd.DataFrame({"epochs": [7], "why": "so wide " * 9}, ["only"]), "plain", "")
     folders = [tmp_path / "1", tmp_path / "2"]
     deep = gather_results(folders, "Deep")
     assert list(deep) == ["folder", "epochs", "task", "word", "ours low", "ours high"]

@@ -25,6 +25,9 @@ LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "×": r"$\times$",
     "ρ": r"$\rho$",
 }
+SHRINK = r"""\providecommand{\resizebox}[3]{#3}% with graphicx, a wide table shrinks to fit
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+"""
 
 
 def spreadsheet_text(cell: str) -> str:
@@ -68,11 +71,24 @@ def _rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     return pd.DataFrame(cells, table.index, dtype=object).set_axis(table.columns, axis=1)
 
 
+def _is_prose(column: pd.Series) -> bool:
+    return bool(column.astype("str").str.contains("[a-z],? [a-z]|[A-Z], [A-Z]").any())
+
+
+def _latex_column(cells: pd.Series) -> str:
+    """Prose wraps, in a column of at most 20 em."""
+    longest = max(map(len, [str(cells.name), *cells]))
+    return f"p{{{min(20, longest // 2 + 1)}em}}" if _is_prose(cells) else "r"
+
+
 def to_latex(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
     """A `table` environment. It needs the booktabs package."""
-    text = _map_text(_rounded(table, digits), latex_text)
-    columns = "l" * table.index.nlevels + "r" * table.shape[1]
+    cells = _rounded(table, digits)
+    columns = "l" * table.index.nlevels + "".join(_latex_column(c) for _, c in cells.items())
+    text = _map_text(cells, latex_text)
     body = text.to_latex(column_format=columns, multirow=False, multicolumn_format="c")
+    if cells.to_string().find("\n") > 45:  # characters; more may not fit in a column of text
+        body = f"{SHRINK}{body.rstrip()}}}\n"
     return (
         f"\\begin{{table}}\n\\centering\n{body}\\caption{{{latex_text(caption)}}}\n\\end{{table}}\n"
     )
@@ -96,8 +112,8 @@ def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
 
 
 def _prose_on_the_left(cells: str, table: pd.DataFrame) -> str:
-    prose = [column.astype("str").str.contains("[a-z] [a-z]").any() for _, column in table.items()]
-    styles = cycle(LEFT * left for left in map(bool, prose))
+    prose = [_is_prose(column) for _, column in table.items()]
+    styles = cycle(LEFT * left for left in prose)
     for name in table.columns[np.array(prose, bool)]:
         heading = html.escape(str(name), quote=False)
         cells = cells.replace(f"<th>{heading}</th>", f"<th{LEFT}>{heading}</th>", 1)
