@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 
 sns.set_theme(style="whitegrid", palette="colorblind", font_scale=0.9)
 mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.92"})
+mpl.rcParams["text.hinting"] = "no_hinting"  # else text outgrows its margin at another resolution
 
 _PALETTE = sns.color_palette("colorblind")
 _MODELS = "TL_E", "TL_H", "TL_EH", "MTL_E", "MTL_F", "fast", "best"

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import nbformat
+from matplotlib.image import imread
 
 from compound_lib.study.notebooks import find_notebooks
 from compound_lib.study.teaching import CORRECT, UNANSWERED
@@ -38,10 +39,13 @@ def solved(names, folder):
 
 
 def assert_clean(folder):
-    """No warning, log or dead widget reached a reader."""
+    """No warning, log, dead widget or clipped figure reached a reader."""
     for notebook in (folder / "notebooks").iterdir():
         assert [o.text for o in outputs(notebook) if o.get("name") == "stderr"] == []
         assert "jupyter.widget-view" not in notebook.read_text("utf-8")
+    for figure in folder.glob("figures/*.png"):
+        pixels = imread(figure)
+        assert min(pixels[[0, -1]].min(), pixels[:, [0, -1]].min()) > 0.8, figure.name
 
 
 def assert_solved(folder):
@@ -55,8 +59,10 @@ def assert_solved(folder):
 
 def assert_tables_compile(folder, pdflatex, scratch):
     tables = [file.read_text("utf-8") + "\\clearpage" for file in folder.glob("tables/*.tex")]
-    head = "\\documentclass{article}\\usepackage{booktabs}\\begin{document}"
-    (scratch / "all.tex").write_text("\n".join([head, *tables, "\\end{document}"]), "utf-8")
-    command = [pdflatex, "-interaction=nonstopmode", "all.tex"]
-    done = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace")
-    assert tables and done.returncode == 0, re.findall(r"^!.*", done.stdout, re.MULTILINE)
+    for packages in "booktabs", "booktabs,graphicx":
+        head = f"\\documentclass{{article}}\\usepackage{{{packages}}}\\begin{{document}}"
+        (scratch / "all.tex").write_text("\n".join([head, *tables, "\\end{document}"]), "utf-8")
+        command = [pdflatex, "-interaction=nonstopmode", "all.tex"]
+        done = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace")
+        assert tables and done.returncode == 0, re.findall(r"^!.*", done.stdout, re.MULTILINE)
+    assert "Overfull" not in done.stdout, "a table is wider than the page"
