@@ -20,7 +20,7 @@ def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(cli, no_data,
         assert SAMPLE_NOTICE in (out / file).read_text("utf-8")
 
     tables, figures = ({path.stem for path in (out / k).iterdir()} for k in ("tables", "figures"))
-    assert {"table_6", "table_7", "controls", "does_it_help"} <= tables
+    assert {"table_6", "table_7", "controls", "new_compounds_control", "does_it_help"} <= tables
     assert {"figure_1", "figure_2", "verdicts", "learning_curves"} <= figures
     assert pd.read_csv(out / "tables/verdicts.csv").verdict.str.startswith("no verdict").all()
     assert "Multi-Bootstrap" in (out / "tables/does_it_help.tex").read_text("utf-8")

@@ -89,7 +89,7 @@ def _terms(text: str) -> dict[str, str]:
     return {
         names: meaning
         for names, meaning in known.items()
-        if re.search(rf"\b({names.replace(', ', '|')})\b", text, re.IGNORECASE)
+        if re.search(rf"\b({names.replace(', ', '|')})s?\b", text, re.IGNORECASE)
     }
 
 
