@@ -18,6 +18,7 @@ from compound_lib.study.notebooks import find_notebooks
 from compound_lib.vectors.hub import MINILM, PINS
 
 QUICK = "--quick", "--jobs", 1
+KERNEL = {"name": "another", "language": "python", "display_name": "Another"}
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
 
 
@@ -77,9 +78,8 @@ def test_mistakes_are_refused_before_any_work(cli, tmp_path, arguments, message)
 def test_a_failing_notebook_is_kept_and_runs_in_this_python(cli, tiny_vectors, tmp_path):
     cell = nbformat.v4.new_code_cell
     first = cell("data = None\nvectors = None\nmine = None", metadata={"tags": ["parameters"]})
-    kernel = {"name": "another", "language": "python", "display_name": "Another"}
     cells = [first, cell("import sys; print(sys.executable, mine)"), cell("1 / 0")]
-    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
     nbformat.write(notebook, path := tmp_path / "broken.ipynb")
     given = "--data", "sample", "--vectors", tiny_vectors, "-p", "mine", '"; x'
     result = cli("run", path, *given, "--out", tmp_path / "out")
@@ -87,6 +87,23 @@ def test_a_failing_notebook_is_kept_and_runs_in_this_python(cli, tiny_vectors, t
     assert "cell [4]" in result.stderr and "1 / 0\nZeroDivisionError" in result.stderr
     assert "stopped with an error" in (tmp_path / "out/index.html").read_text("utf-8")
     assert outputs(tmp_path / "out/notebooks/broken.ipynb")[0].text == f'{sys.executable} "; x\n'
+
+
+def test_verdicts_without_an_answer_are_summed_up(cli, tiny_vectors, tmp_path):
+    cell = nbformat.v4.new_code_cell
+    given = cell("data = None\nvectors = None\nout = None", metadata={"tags": ["parameters"]})
+    code = """import pandas as pd, compound_lib
+verdicts = ["holds", "no clear effect", "holds", "no clear effect", "hurts"]
+table = pd.DataFrame(dict(gain=1, low=0, high=2, verdict=verdicts), ["<a>", *"bcde"])
+compound_lib.open_study(globals()).table(table, "mine", "")"""
+    cells = [given, cell(code, metadata={"tags": ["finding"]})]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
+    nbformat.write(notebook, path := tmp_path / "mine.ipynb")
+    cli("run", path, "--data", "sample", "--vectors", tiny_vectors, "--out", tmp_path / "out")
+    page = (tmp_path / "out/index.html").read_text("utf-8")
+    answer = re.sub("<.*?>", "", page.split("The answer")[1].split("The evidence")[0]).split()
+    said = "Holds: &lt;a&gt;; c. Hurts: e. No clear effect: 2 of the 5 comparisons."
+    assert " ".join(answer) == said
 
 
 def test_results_of_other_settings_are_moved_aside(cli, tiny_vectors, tmp_path):

@@ -158,16 +158,16 @@ def answer(verdicts: pd.DataFrame) -> str:
     said = [
         f"The second label set helps in {clear[gains].sum()} of the 4 ways we tested: {found}."
         if found
-        else "The second label set gives no clear gain, in any of the 4 ways we tested."
+        else "The second label set gives no clear gain in any of the 4 ways we tested, "
+        "which are claims 1, 2, 3 and 6."
     ]
     if "paper's size" in verdicts:
         ruled_out = (verdicts["paper's size"][gains] == "ruled out").sum()
-        said.append(f"A gain as large as the paper's is ruled out for {ruled_out} of the 4.")
-    if clear.iloc[-1]:
-        said.append(
-            "Claim 8 holds, but it is no gain from sharing: it says that the models memorize "
-            "words, and so do worse on new ones."
-        )
+        said.append(f"In {ruled_out} of the 4, a gain as large as the paper's is ruled out.")
+    said.append(
+        f"Claim 8 {'holds, but it is' if clear.iloc[-1] else 'would be'} no gain from sharing: "
+        "it says that the models memorize words, and so do worse on new ones."
+    )
     if verdicts.verdict.str.endswith("(provisional)").any():
         said.append("This is provisional: it takes ten seeds to be sure.")
     return " ".join(said)

@@ -37,6 +37,15 @@ class Page:
         return [output for cell in cells for output in cell.get("outputs", [])]
 
     @property
+    def verdicts(self) -> dict[str, list[str]]:
+        """The claims of the findings, by their verdict."""
+        claims: dict[str, list[str]] = {}
+        for output in self.outputs("finding"):
+            for claim, verdict, _ in output.get("metadata", {}).get("verdicts", []):
+                claims.setdefault(verdict, []).append(claim)
+        return claims
+
+    @property
     def cells(self) -> list[nbformat.NotebookNode]:
         """Without exercises, which need a kernel, and `optional` cells that were skipped."""
         sections: list[list[nbformat.NotebookNode]] = [[]]
