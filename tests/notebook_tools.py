@@ -52,6 +52,7 @@ def assert_clean(folder):
     for notebook in (folder / "notebooks").iterdir():
         assert [o.text for o in outputs(notebook) if o.get("name") == "stderr"] == []
         assert "jupyter.widget-view" not in notebook.read_text("utf-8")
+    assert UNANSWERED not in report_text(folder)
     for figure in folder.glob("figures/*.png"):
         pixels = imread(figure)
         assert min(pixels[[0, -1]].min(), pixels[:, [0, -1]].min()) > 0.8, figure.name

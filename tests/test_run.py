@@ -89,21 +89,22 @@ def test_a_failing_notebook_is_kept_and_runs_in_this_python(cli, tiny_vectors, t
     assert outputs(tmp_path / "out/notebooks/broken.ipynb")[0].text == f'{sys.executable} "; x\n'
 
 
-def test_verdicts_without_an_answer_are_summed_up(cli, tiny_vectors, tmp_path):
+def test_the_report_sums_up_verdicts_and_drops_a_downloads_bar(cli, tiny_vectors, tmp_path):
     cell = nbformat.v4.new_code_cell
     given = cell("data = None\nvectors = None\nout = None", metadata={"tags": ["parameters"]})
     code = """import pandas as pd, compound_lib
 verdicts = ["holds", "no clear effect", "holds", "no clear effect", "hurts"]
 table = pd.DataFrame(dict(gain=1, low=0, high=2, verdict=verdicts), ["<a>", *"bcde"])
 compound_lib.open_study(globals()).table(table, "mine", "")"""
-    cells = [given, cell(code, metadata={"tags": ["finding"]})]
+    bar = cell("import tqdm.notebook; bar = tqdm.notebook.tqdm(total=1)")
+    cells = [given, cell(code, metadata={"tags": ["finding"]}), bar]
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
     nbformat.write(notebook, path := tmp_path / "mine.ipynb")
     cli("run", path, "--data", "sample", "--vectors", tiny_vectors, "--out", tmp_path / "out")
     page = (tmp_path / "out/index.html").read_text("utf-8")
     answer = re.sub("<.*?>", "", page.split("The answer")[1].split("The evidence")[0]).split()
     said = "Holds: &lt;a&gt;; c. Hurts: e. No clear effect: 2 of the 5 comparisons."
-    assert " ".join(answer) == said
+    assert " ".join(answer) == said and "0%|" not in report_text(tmp_path / "out")
 
 
 def test_results_of_other_settings_are_moved_aside(cli, tiny_vectors, tmp_path):
