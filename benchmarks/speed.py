@@ -101,19 +101,14 @@ def quick(folder: Path) -> None:
         main([*RUN, "--quick", "--out", str(folder)], standalone_mode=False)
 
 
-def seeds(folder: Path, count: int = 10, jobs: int = 2) -> None:
-    """Ten seeds of the twelve models, with two jobs."""
-    opened = open_study(data="fares2016", seeds=count, jobs=jobs)
-    opened.vectors.counts()
-    with timed(f"{count} seeds, {jobs} job(s)"):
-        opened.train(MODELS)
-
-
 def jobs(folder: Path) -> None:
     """Two seeds of the twelve models, with one job and with two. Workers start afresh for each."""
     for count in 1, 2:
         shutil.rmtree(folder / "cache" / "runs", ignore_errors=True)
-        seeds(folder, 2, count)
+        opened = open_study(data="fares2016", seeds=2, jobs=count)
+        opened.vectors.counts()
+        with timed(f"{count} job(s)"):
+            opened.train(MODELS)
         loky.get_reusable_executor().shutdown()
 
 
@@ -193,7 +188,7 @@ def memory(process: psutil.Process) -> int:
 
 
 BENCHMARKS: list[Callable[[Path], None]]
-BENCHMARKS = [epoch, study, seeds, jobs, vector_file, train, train_best, predict, train_large]
+BENCHMARKS = [epoch, study, jobs, vector_file, train, train_best, predict, train_large]
 BENCHMARKS += [quick, tagger, own_corpus]
 
 if __name__ == "__main__":
