@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, f1_score, mutual_info_score
 from benchmarks import verdicts
 from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
 from compound_lib import metrics
-from compound_lib.compounds import claims, variants
+from compound_lib.compounds import analysis, claims, variants
 from compound_lib.compounds.settings import MODELS
 from compound_lib.significance import ENOUGH_SEEDS, compare, holm, score_table, seed_scores, verdict
 
@@ -121,10 +121,18 @@ def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):
     assert by_seed.iloc[0, 0] == pytest.approx(100 * (rows.nombank != "ARG1").mean() / 5)
     found = claims.verdicts(draws, None, "v", ENOUGH_SEEDS).verdict.str.split().str[0].tolist()
     assert found[:7] == ["holds", "not", "not", "not", "reversed", "holds", "reversed"]
+    assert found[7] == "cannot"  # the sample has one test compound of two unseen words
     parts = claims.unseen_gain_by_frequency(test, sample, "nombank").gain
     assert parts.tolist() == pytest.approx([0, draws.iloc[0, 5]])
     assert claims.verdicts(draws, None, "v", 3).verdict.str.endswith("(provisional)").all()
     assert claims.verdicts(draws, None, "v", 1, quick=True).verdict.str.startswith("no v").all()
+
+
+def test_a_scores_interval_is_shown_between_0_and_100():
+    index = pd.MultiIndex.from_tuples([("STL", "a")], names=["model", "task"])
+    table = pd.DataFrame({"mean": 40.0, "low": -0.6, "high": 102.0}, index)
+    assert analysis.across(table.assign(sd=1), ["task"]).iloc[0, 0] == "40.0 [0, 100]"
+    assert analysis.across(table, ["task"]).iloc[0, 0] == "40.0 [-1, 102]"  # may be a gain
 
 
 def test_the_answer_does_not_count_memorizing_as_a_gain():

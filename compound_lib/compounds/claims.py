@@ -15,6 +15,7 @@ from compound_lib.significance import interval, judge, multi_bootstrap, seed_sco
 
 SHARING = MODELS[1:]
 RARE_BELOW = 0.05
+FEWEST_NEW = 20  # compounds of two unseen words. If a handful all fail, so does every resample
 LEVELS = ["measure", "unseen", "task", "model"]
 
 
@@ -118,6 +119,9 @@ def our_effects(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each claim's contrast in every resample, and in every single seed."""
     rows = pd.concat([test.assign(unseen="any"), by_unseen(test, compounds)])
+    new = rows.unseen == "both"
+    if len(rows[new].drop_duplicates(["left", "right"])) < FEWEST_NEW:
+        rows = rows[~new]
     rare = rare_labels(compounds, scored)
     metrics = {"error": error, "macro": macro_f1(scored), "rare": macro_f1(rare)}
     draws, seeds = (way(rows, metrics, LEVELS[1:]) for way in (multi_bootstrap, seed_scores))
