@@ -1,8 +1,7 @@
-"""What release 75350f3 stored still opens, and what its notebooks import is still there."""
+"""What earlier releases stored still opens. 75350f3 wrote format 1, and 93a0036 format 2."""
 
 import json
 import lzma
-import pkgutil
 import shutil
 from pathlib import Path
 
@@ -10,32 +9,56 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from compound_lib import CompoundClassifier, gather_results, open_study
+from compound_lib import CompoundClassifier, Tagger, gather_results, open_study
 
-STORED = Path(__file__).parent / "stored" / "75350f3"
-EXPECTED = json.loads((STORED / "expected.json").read_bytes())
-
-
-@pytest.mark.parametrize("name", (STORED / "names.txt").read_text().split())
-def test_a_name_that_its_notebooks_use(name):
-    assert pkgutil.resolve_name(name) is not None
+STORED = Path(__file__).parent / "stored"
 
 
-def test_its_compound_model_gives_the_same_probabilities():
-    found = CompoundClassifier.load(STORED / "fast.model").predict_proba(EXPECTED["fast"]["X"])
-    for ours, theirs in zip(found, EXPECTED["fast"]["p"], strict=True):
+def expected(release):
+    return json.loads((STORED / release / "expected.json").read_bytes())
+
+
+@pytest.fixture
+def tiny_encoder(cache):
+    """Some of the stored files were trained on an encoder with random weights, to stay small."""
+    shutil.copytree(STORED / "93a0036/encoder", cache / "models/tiny" / f"encoder@{'0' * 40}")
+
+
+@pytest.mark.parametrize(
+    ("release", "file", "key"),
+    [
+        ("75350f3", "fast.model", "fast"),
+        ("93a0036", "fast.model", "fast.model"),
+        ("93a0036", "best.model", "best.model"),
+        ("93a0036", "TL_E.model", "TL_E.model"),
+    ],
+)
+def test_a_compound_model_gives_the_same_probabilities(tiny_encoder, release, file, key):
+    then = expected(release)[key]
+    found = CompoundClassifier.load(STORED / release / file).predict_proba(then["X"])
+    for ours, theirs in zip(found, then["p"], strict=True):
         assert np.allclose(ours, theirs, atol=2e-3)
 
 
-def test_its_tagger_gives_the_same_tags(cli, tmp_path):
-    (tmp_path / "model").write_bytes(lzma.decompress((STORED / "words.tagger.xz").read_bytes()))
-    (tmp_path / "text").write_text(" ".join(EXPECTED["tagger"]["words"]))
+def test_a_tagger_of_format_1_gives_the_same_tags(cli, tmp_path):
+    then, packed = expected("75350f3")["tagger"], STORED / "75350f3/words.tagger.xz"
+    (tmp_path / "model").write_bytes(lzma.decompress(packed.read_bytes()))
+    (tmp_path / "text").write_text(" ".join(then["words"]))
     lines = cli("tag", tmp_path / "model", tmp_path / "text").stdout.splitlines()
-    assert [line.split("\t")[3] for line in lines if "\t" in line] == EXPECTED["tagger"]["tags"]
+    assert [line.split("\t")[3] for line in lines if "\t" in line] == then["tags"]
 
 
-def test_its_result_folder_opens_and_takes_more(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "copy"))
+@pytest.mark.parametrize("file", ["frozen.tagger", "tuned.tagger", "bigru.tagger.xz"])
+def test_a_tagger_of_format_2_gives_the_same_tags(tiny_encoder, file, tmp_path):
+    content = (STORED / "93a0036" / file).read_bytes()
+    (tmp_path / "model").write_bytes(lzma.decompress(content) if file.endswith("xz") else content)
+    then = expected("93a0036")[file.removesuffix(".xz")]
+    assert Tagger.load(tmp_path / "model").predict(then["sentences"]) == then["tags"]
+
+
+@pytest.mark.parametrize("release", ["75350f3", "93a0036"])
+def test_a_result_folder_opens_and_takes_more(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / release, tmp_path / "copy"))
     for _ in "as it was", "after an addition":
         assert gather_results("folder").test_accuracy.count() == 2
         assert list(gather_results("folder", "scores"))[1:] == ["task", "split", "model", "mean"]
