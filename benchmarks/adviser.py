@@ -1,74 +1,62 @@
 """Is notebook 17's advice right where we know the answer? python -m benchmarks.adviser [NAME ...]
 
-Each corpus is 2,000 words of POS tags from a published treebank, scored on 5,000 others. Ten seeds.
+Each corpus is 2,000 words of POS tags from a published treebank, scored on 5,000 others. The
+notebook itself is run on it, with ten seeds.
 """
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from compound_lib import open_question
-from compound_lib.lexical.candidates import read_problem
-from compound_lib.lexical.corpora import shuffled_sentences
-from compound_lib.lexical.networks import shared_layer
-from compound_lib.lexical.problem import Problem, Tagged
-from compound_lib.lexical.trial import ALONE, DEV_WORDS, Trial, worth_in_words
-from compound_lib.lexical.word_vectors import Lookup, token_vectors
-from compound_lib.significance import multi_bootstrap
-from compound_lib.vectors.hub import XLM_R
+from compound_lib import gather_results, load_corpus
+from compound_lib.batch import run_study
+from compound_lib.tagging.corpora import shuffled_sentences
 
 WORDS, LANGUAGES, DRAWS = 2000, ("da", "sv", "fi", "es", "he"), 8
+Parts = dict[str, pd.DataFrame]
 
 
-def corpora(language: str, draws: int) -> Iterator[tuple[Tagged, Tagged, Lookup]]:
-    """Each draw deals the same sentences out anew: into train, as many more, and dev."""
-    whole = read_problem(language).main
-    lengths = shuffled_sentences(whole.words)
-    pool = whole.only(whole.words.sentence.isin(lengths.index[lengths.cumsum() < 10_000])).words
-    lookup = token_vectors(XLM_R, [pool])
+def corpora(language: str, draws: int) -> Iterator[Parts]:
+    """Each draw divides the same sentences anew: into train, as many more, and dev."""
+    whole = load_corpus(language)[["sentence", "word", "upos"]]
+    lengths = shuffled_sentences(whole)
+    pool = whole[whole.sentence.isin(lengths.index[lengths.cumsum() < 10_000])]
     for draw in range(draws):
         ends = pool.sentence.map(shuffled_sentences(pool, draw).cumsum())
-        more = ends.between(WORDS + 1, 2 * WORDS)
-        main = pool.assign(split=np.where(ends <= WORDS, "train", "dev"))[~more]
-        assert (main.split == "dev").sum() >= DEV_WORDS
-        yield replace(whole, words=main), Tagged("more", pool[more], "also"), lookup
+        part = np.select([ends <= WORDS, ends <= 2 * WORDS], ["train", "more"], "dev")
+        yield {name: pool[part == name] for name in ("train", "more", "dev")}
 
 
-def advise(main: Tagged, other: Tagged, lookup: Lookup, curve: bool) -> pd.DataFrame:
-    question, trial = open_question("adviser", seeds=10), Trial(Problem("pos", main, [other]))
-    arms = ALONE, *trial.arms[other.name]
-    runs = (run for run in trial.runs(shared_layer, lookup, 10) if curve or run.cell["arm"] in arms)
-    draws = multi_bootstrap(
-        trial.predictions(question.finish(runs)), trial.metric, ["arm"], ["sentence"]
-    )
-    draws.columns = draws.columns.get_level_values("arm")
-    table = question.advice(draws, trial).table
-    if curve:
-        table["worth_words"] = worth_in_words(table.gain, trial.curve(draws.iloc[0]))
-    return table
+def advise(parts: Parts, kind: str, candidate: pd.DataFrame) -> pd.DataFrame:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        for split, words in {"train": parts["train"], "dev": parts["dev"], kind: candidate}.items():
+            words.to_csv(folder / f"{split}.csv", index=False)
+        run_study(["17"], {"data": name, kind: f"{name}/{kind}.csv", "out": f"{name}/out"})
+        return gather_results(folder / "out", "what_helps").drop(columns=["folder", "candidate"])
 
 
 def noise() -> pd.DataFrame:
-    """Random labels: as a column of the corpus, or on new sentences, in turn."""
+    """Random labels: on the corpus's own sentences, or on new ones, in turn."""
     rng, tables = np.random.default_rng(0), []
     for language in LANGUAGES:
-        for draw, (main, more, lookup) in enumerate(corpora(language, DRAWS)):
-            words = (more if draw % 2 else main.split("train")).words
-            labels = rng.integers(rng.integers(2, 20), size=len(words)).astype(str)
-            other = Tagged("noise", words.assign(tag=labels), "aux")
-            tables.append(advise(main, other, lookup, curve=False))
+        for draw, parts in enumerate(corpora(language, DRAWS)):
+            words = parts["more" if draw % 2 else "train"]
+            labels = rng.integers(rng.integers(2, 20), size=len(words))
+            tables.append(advise(parts, "aux", words.assign(upos=[f"N{n}" for n in labels])))
     return pd.concat(tables)
 
 
 def planted() -> pd.DataFrame:
     """2,000 more words of the same corpus. Draw 0 served to choose the curve's form."""
     tables = {
-        (language, draw): advise(*corpus, curve=True)
+        (language, draw): advise(parts, "also", parts["more"])
         for language in LANGUAGES
-        for draw, corpus in enumerate(corpora(language, 3))
+        for draw, parts in enumerate(corpora(language, 3))
         if draw
     }
     return pd.concat(tables)

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib import Tagger
-from compound_lib.lexical.corpora import load_treebank, sentences_of
+from compound_lib.tagging.corpora import load_treebank, sentences_of
 from compound_lib.vectors.hub import PINS, XLM_R
 
 PEER = """

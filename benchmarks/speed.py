@@ -20,22 +20,20 @@ import pandas as pd
 import psutil
 
 from compound_lib import CompoundClassifier, load_compounds, lookup_vectors, open_study
-from compound_lib.backend import keras
 from compound_lib.cli import main
-from compound_lib.compounds.experiment import Planner
-from compound_lib.compounds.models.network_job import fastest_epoch
+from compound_lib.compounds.builders import MODELS, Settings
 from compound_lib.compounds.networks import STL, build_network
-from compound_lib.compounds.settings import MODELS, Settings
 from compound_lib.compounds.splits import vocabulary
-from compound_lib.lexical.corpora import load_treebank
-from compound_lib.lexical.experiment import tagger_job
-from compound_lib.lexical.models.batches import Text
-from compound_lib.lexical.models.bigru_job import graphs_for
-from compound_lib.lexical.settings import Settings as TaggerSettings
-from compound_lib.lexical.settings import Setup
-from compound_lib.lexical.sources import split_files
-from compound_lib.study.training import Recipe
-from compound_lib.study.workers import WORKER_ENVIRONMENT
+from compound_lib.compounds.training import fastest_epoch, network_job, plain_fit
+from compound_lib.engine.backend import keras
+from compound_lib.engine.training import Recipe
+from compound_lib.engine.workers import WORKER_ENVIRONMENT
+from compound_lib.tagging import networks as taggers
+from compound_lib.tagging.bigru import BiGRU
+from compound_lib.tagging.corpora import load_treebank, split_files
+from compound_lib.tagging.setup import combine
+from compound_lib.tagging.vectors import WordVectors
+from compound_lib.vectors.lookup import Vectors
 
 RUN = "run", "--data", "fares2016"
 
@@ -49,27 +47,27 @@ def timed(what: str) -> Iterator[None]:
 
 
 def many_compounds(n: int) -> pd.DataFrame:
-    """The paper's compounds, with their left words dealt out again."""
+    """The paper's compounds, with their left words shuffled."""
     rows = load_compounds("fares2016").sample(n, replace=True, random_state=0, ignore_index=True)
     return rows.assign(left=np.random.default_rng(0).permutation(rows.left.to_numpy()))
 
 
 def epoch(folder: Path) -> None:
     """One STL epoch with catch-up Adam and with `fit`; and with ten times the data."""
-    from compound_lib.compounds.models.network_job import plain_fit
 
     def median(data: pd.DataFrame, fast: bool = True) -> float:
         known = pd.Index(vocabulary(data))
         rows = np.resize(matrix, (len(known), matrix.shape[1]))
-        job, _ = Planner(known, rows, Settings(), "minilm").job(data, STL, ["nombank"], 0)
-        network, (words, labels) = build_network("STL", rows, job.n_labels, Settings()), job.train
+        vectors = Vectors(rows, pd.Series("exact", known))
+        job, _ = network_job(data, vectors, Settings(), STL, ["nombank"], 0)
+        network, words = build_network("STL", rows, job.n_labels, Settings()), job.train[0]
         step = fastest_epoch(network, Settings(), words[:8])
         if not fast:
             step = plain_fit(network, Recipe.of(network, words[:8]), keras.optimizers.Adam(), 5)
         times = []
         for _ in range(4):
             start = time.perf_counter()
-            step(words, labels)
+            step(*job.train)
             times.append(time.perf_counter() - start)
         return float(np.median(times[1:]))  # the first one compiles
 
@@ -155,15 +153,13 @@ def tagger(folder: Path) -> None:
     """Words + ResNet on UD English, on one thread as in a worker: one epoch, then tagging."""
     os.environ.update(WORKER_ENVIRONMENT)
     corpus = load_treebank("en")
-    matrix = np.random.default_rng(0).normal(size=(corpus.word.nunique(), 384)).astype("float16")
-    vectors = matrix, pd.factorize(corpus.word)[0]  # their values do not affect the speed
-    setup = Setup(corpus, {"pos": 1}, TaggerSettings(bypass=True, epochs=1))
-    job = tagger_job(setup, lambda _: vectors)
-    record, graphs = job.run(), graphs_for(job.design)
-    rate = (corpus.split == "train").sum() / record["history"][0, 2]
+    vectors = WordVectors.of("minilm").only([corpus])
+    learner = BiGRU(taggers.Settings(bypass=True, epochs=1), vectors)
+    model = learner.fit(combine(corpus, tasks=["pos"]))
+    rate = (corpus.split == "train").sum() / model.record["history"][0, 2]
     print(f"  training, with the tracing of its graph: {rate:,.0f} words a second")
     start = time.perf_counter()
-    graphs.read(Text(corpus, job.design.vocabulary, vectors))
+    model.tag(corpus)
     print(f"  tagging: {len(corpus) / (time.perf_counter() - start):,.0f} words a second")
 
 

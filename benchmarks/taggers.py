@@ -1,20 +1,13 @@
 """The default tagger's scores, over seeds: python -m benchmarks.taggers [dev | test] [NAME ...]"""
 
 import sys
-from dataclasses import replace
 
 import pandas as pd
 
-from compound_lib.lexical.candidates import read_problem
-from compound_lib.lexical.models.dense import dense_scores
-from compound_lib.lexical.models.from_problem import train_frozen, vectors_of
-from compound_lib.lexical.networks import shared_layer
-from compound_lib.lexical.problem import Problem
-from compound_lib.lexical.scoring import main_score
-from compound_lib.lexical.spans import sentence_starts
-from compound_lib.lexical.word_vectors import token_vectors
-from compound_lib.vectors.encoder import Encoder
-from compound_lib.vectors.hub import XLM_R
+from compound_lib.tagging.learners import choose_learner
+from compound_lib.tagging.setup import combine
+from compound_lib.tagging.sources import read_inputs
+from compound_lib.tagging.spans import main_score
 
 SEEDS = 5
 
@@ -24,29 +17,24 @@ def first(words: pd.DataFrame, count: int) -> pd.Series:
     return ~words.sentence.isin(words.sentence.iloc[count:])
 
 
-def problem_of(name: str) -> Problem:
+def corpus_of(name: str) -> pd.DataFrame:
     """Danish POS learns from the start of UD dev, and the rest of that file is its dev."""
-    problem = read_problem(name)
-    words = problem.main.words
+    words = read_inputs(name).corpus
     train, dev, test = (words[words.split == split] for split in ("train", "dev", "test"))
     if name == "da":
         file = train if dev.empty else dev
         train, dev = file[first(file, 4000)], file[~first(file, 4000)]
     elif name != "en":
         train = train[first(train, 10_000)]
-    words = pd.concat([train.assign(split="train"), dev.assign(split="dev"), test])
-    return replace(problem, main=replace(problem.main, words=words))
+    return pd.concat([train.assign(split="train"), dev.assign(split="dev"), test])
 
 
 def scores(name: str, split: str) -> pd.Series:
-    problem, lookup, found = problem_of(name), token_vectors(XLM_R, []), []
-    held = problem.main.split(split).words
-    vectors, starts = vectors_of(held, lookup), sentence_starts(held)
-    for seed in range(SEEDS):
-        model = train_frozen(problem, Encoder.of(XLM_R), lookup, shared_layer, seed)
-        logits = dense_scores(model.details["activations"], model.arrays, vectors)
-        found.append(main_score(held, model.labels.write(logits, starts))[1])
-    return pd.Series(found)
+    corpus = corpus_of(name)
+    setup, learner = combine(corpus), choose_learner(corpus)
+    held = getattr(setup, split)
+    models = (learner.fit(setup, seed) for seed in range(SEEDS))
+    return pd.Series([main_score(held, model.tag(held))[1] for model in models])
 
 
 if __name__ == "__main__":

@@ -8,13 +8,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from compound_lib.lexical.analysis import MEASURES, correlation_draws, mean_draws
-from compound_lib.lexical.transfer import likeness_draws
+from benchmarks.pages import definitions
 from compound_lib.metrics import accuracy, macro_f1
-from compound_lib.significance import (
+from compound_lib.stats import (
     LEVEL,
     compare,
-    correlation_bootstrap,
     interval,
     judge,
     multi_bootstrap,
@@ -24,19 +22,20 @@ from compound_lib.significance import (
 
 Rng = np.random.Generator
 SEEDS, FEW = 10, 499  # resamples of a correlation, which are slow
+auxiliary_tasks, similarity, transfer = map(definitions, ["12", "13", "14"])
 
 
 def mean_over_languages(rng: Rng, n: int) -> pd.DataFrame:
     gains = pd.DataFrame({"language": range(n), "grain": "any", "gain": rng.normal(size=n)})
-    return judge(summarise(mean_draws(gains, ["grain"])), SEEDS, groups=n)
+    return judge(summarise(auxiliary_tasks.mean_draws(gains, ["grain"])), SEEDS, groups=n)
 
 
 def correlation_over_languages(rng: Rng, n: int) -> pd.DataFrame:
     """Four points a language, which lie near each other."""
     values = rng.normal(size=(n, 1, 4)) + rng.normal(size=(n, 4, 4))
-    points = pd.DataFrame(values.reshape(-1, 4), columns=["gain", *MEASURES])
+    points = pd.DataFrame(values.reshape(-1, 4), columns=["gain", *auxiliary_tasks.MEASURES])
     points = points.assign(language=points.index // 4, overlap="none")
-    return judge(summarise(correlation_draws(points, FEW)), SEEDS, groups=n)
+    return judge(summarise(auxiliary_tasks.correlation_draws(points, FEW)), SEEDS, groups=n)
 
 
 def correlation_over_pairs(rng: Rng, n: int) -> pd.DataFrame:
@@ -44,7 +43,7 @@ def correlation_over_pairs(rng: Rng, n: int) -> pd.DataFrame:
     values = sum(rng.normal(size=shape) for shape in ((n, 1, 2), (1, n, 2), (n, n, 2)))
     pairs = pd.MultiIndex.from_product([range(n)] * 2, names=["source", "target"])
     points = pd.DataFrame(np.reshape(values, (-1, 2)), pairs, ["likeness", "score"])
-    return judge(summarise(likeness_draws(points, "score", FEW)), SEEDS, groups=n)
+    return judge(summarise(transfer.likeness_draws(points, "score", FEW)), SEEDS, groups=n)
 
 
 def accuracy_over_sentences(rng: Rng, n: int) -> pd.DataFrame:
@@ -62,7 +61,7 @@ def similarity_over_pairs(rng: Rng, n: int) -> pd.DataFrame:
         pd.DataFrame({"model": model, "seed": 0, "gold": gold, "predicted": gold + noise})
         for model, noise in enumerate(rng.normal(size=(2, n)))
     )
-    draws = correlation_bootstrap(table, ["model"], FEW)["Pearson"]
+    draws = similarity.correlation_draws(table.assign(set="any"), FEW)["Pearson", "any"]
     return judge(summarise((draws[0] - draws[1]).to_frame()), SEEDS)
 
 

@@ -11,13 +11,13 @@ warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars ar
 
 _HOMES = {
     "CompoundClassifier": "compounds.classifier",
-    "Tagger": "lexical.tagger",
-    "gather_results": "study.gather",
+    "Tagger": "tagging.tagger",
+    "gather_results": "study.folder",
     "label_information": "metrics",
     "load_compounds": "compounds.data",
-    "load_corpus": "lexical.sources",
-    "lookup_vectors": "vectors",
-    "open_question": "lexical.question",
+    "load_corpus": "tagging.corpora",
+    "lookup_vectors": "vectors.lookup",
+    "open_question": "tagging.study",
     "open_study": "compounds.study",
 }
 __all__ = list(_HOMES)

@@ -1,4 +1,4 @@
-"""`compound-study run`: check everything, execute the notebooks, write the report."""
+"""`compound-study run` and `fetch`: the commands that take a group of notebooks."""
 
 import sys
 import time
@@ -10,9 +10,11 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from compound_lib.compounds.study import Study
+from compound_lib.compounds import study as compounds
+from compound_lib.engine.cache import cache_folder
+from compound_lib.engine.workers import open_executor, usual_jobs
 from compound_lib.errors import InputError
-from compound_lib.lexical.question import Question
+from compound_lib.io.downloads import fetch, pinned
 from compound_lib.study.folder import ResultFolder
 from compound_lib.study.notebooks import (
     default_parameters,
@@ -23,16 +25,38 @@ from compound_lib.study.notebooks import (
 )
 from compound_lib.study.parameters import NO_SETTING, RunParameters, like, refuse_unknown
 from compound_lib.study.report import write_report
-from compound_lib.study.workers import open_executor, usual_jobs
+from compound_lib.study.study import Study
+from compound_lib.tagging import study as tagging
+from compound_lib.vectors.hub import (
+    BERT,
+    CASED_BERT,
+    MINILM,
+    MULTILINGUAL_MINILM,
+    XLM_R,
+    keep_model,
+)
 
+# What each group of notebooks reads: how its pinned files begin, and its models.
+FILES = {
+    "": ("ltgoslo/fun-nom/",),
+    "compounds": ("ltgoslo/fun-nom/", "vered1986/"),
+    "lexical": ("Universal", "ltgoslo/norne/", "RikVN/", "PhilipMay/", "eduardofv/"),
+    "all": ("",),
+}
+MODELS = {
+    "": [MINILM],
+    "compounds": [MINILM, MULTILINGUAL_MINILM, BERT],
+    "lexical": [MINILM, MULTILINGUAL_MINILM, CASED_BERT, XLM_R],
+    "all": [MINILM, MULTILINGUAL_MINILM, BERT, CASED_BERT, XLM_R],
+}
 Values = dict[str, object]
 
 
-def _open_part_one(chosen: Mapping[Path, Values]) -> Study:
-    """Its notebooks share one folder, so they must agree on the parameters that they share."""
+def _load_part_one(chosen: Mapping[Path, Values], given: Values) -> Study:
+    """One study for its notebooks. They share a folder, so they must agree on their parameters."""
     together: dict[str, tuple[object, Path]] = {}
     for notebook, values in chosen.items():
-        for name in values.keys() - set(NO_SETTING):
+        for name in values.keys() - NO_SETTING:
             value, first = together.setdefault(name, (values[name], notebook))
             if value != values[name]:
                 raise InputError(
@@ -40,7 +64,9 @@ def _open_part_one(chosen: Mapping[Path, Values]) -> Study:
                     f"{values[name]!r}. Give both one value with -p {name}, or run them into "
                     "separate folders."
                 )
-    study = Study(Study.kind.read({name: value for name, (value, _) in together.items()}))
+    values = {name: value for name, (value, _) in together.items()}
+    where = {name: given[name] for name in NO_SETTING & given.keys()}
+    study = compounds.load_study(compounds.Parameters.read(where | values))
     vectors = study.parameters.vectors
     print(f"Data: {study.notice or study.data}. Vectors: {vectors}.", file=sys.stderr)
     return study
@@ -66,24 +92,23 @@ def _prepare(
         | passed[notebook]
         for notebook, own in defaults.items()
     }
-    opened: dict[Path, Study | Question] = {
-        notebook: Question(Question.kind.read(values), name)
+    opened = {
+        notebook: tagging.load_question(name, tagging.Parameters.read(values), "full" in values)
         for notebook, values in chosen.items()
         if (name := question_of(notebook))
     }
     study = None
     if part_one := {notebook: chosen[notebook] for notebook in chosen if notebook not in opened}:
-        opened = dict.fromkeys(part_one, study := _open_part_one(part_one)) | opened
+        study = _load_part_one(part_one, given)
+        opened = dict.fromkeys(part_one, study) | opened
         for notebook in part_one:
             if "data" in chosen[notebook]:  # the sample, if it has to stand in
                 passed[notebook]["data"] = study.data
-    for notebook, workspace in opened.items():
-        workspace.open_folder(out, chosen[notebook])
-        read = asdict(workspace.parameters)
+    for notebook, each in opened.items():
+        each.open_folder(out, chosen[notebook])
+        read = asdict(each.parameters)
         changed = {name for name in read if read[name] != chosen[notebook].get(name, read[name])}
         passed[notebook] |= {name: read[name] for name in changed} | {"out": out}
-    if study:
-        study.open_folder(out, {})  # what it trains ahead belongs to no notebook's own parameter
     return passed, study
 
 
@@ -111,10 +136,11 @@ def _execute_all(values: Mapping[Path, Values], folder: ResultFolder, at_once: i
 def run_study(names: Sequence[str], given: Values) -> Path:
     defaults = {notebook: default_parameters(notebook) for notebook in find_notebooks(names)}
     declared = {"out"}.union(*defaults.values())
-    ours = Study.kind.names() | Question.kind.names()
-    refuse_unknown(set(given), declared | ours)
-    for name in sorted(given.keys() - declared):
-        raise InputError(f"None of the chosen notebooks has the parameter {name!r}.")
+    if not all(map(question_of, defaults)):  # a sweep may pass these to one that trains nothing
+        declared |= compounds.Parameters.training() | NO_SETTING
+    refuse_unknown(set(given), declared | compounds.Parameters.names() | tagging.Parameters.names())
+    if unused := sorted(given.keys() - declared):
+        raise InputError(f"None of the chosen notebooks has the parameter {unused[0]!r}.")
     common = RunParameters.read(given)
     own_out = (own["out"] for own in defaults.values() if isinstance(own.get("out"), str))
     folder = ResultFolder(out := common.out or str(next(own_out, "") or "results"))
@@ -134,3 +160,17 @@ def run_study(names: Sequence[str], given: Values) -> Path:
     finally:
         write_report(folder)
     return folder.path / "index.html"
+
+
+def fetch_group(group: str) -> None:
+    """Gets now what a group would download later. The empty name stands for notebooks 01 to 07."""
+    names = [name for name in pinned() if name.startswith(FILES[group])]
+    print(f"Getting {len(names)} data files", file=sys.stderr)
+    folders = {fetch(name, pinned()[name]).parents[name.count("/")] for name in names}
+    for model in MODELS[group]:
+        print(f"Getting {model}", file=sys.stderr)
+        keep_model(model)
+    if group != "lexical":
+        print("Computing the compounds' word vectors", file=sys.stderr)
+        compounds.open_study(data="fares2016").vectors.counts()
+    print(f"Data:  {' and '.join(sorted(map(str, folders)))}\nCache: {cache_folder().absolute()}")

@@ -76,7 +76,7 @@ def lab(given: tuple[str, ...]) -> None:
 @click.argument("group", required=False, type=click.Choice(["compounds", "lexical", "all"]))
 def fetch(group: str | None) -> None:
     """Get data and models now, to work offline later. By default, those of notebooks 01 to 07."""
-    from compound_lib.offline import fetch_group
+    from compound_lib.batch import fetch_group
 
     fetch_group(group or "")
 
@@ -109,7 +109,7 @@ def predict(model: Path, compounds: tuple[str, ...], file: Path | None, top: int
 
 @main.command("train-tagger")
 @click.option("--train", required=True, metavar="F", help="CoNLL-U, or a word and its tags a line.")
-@click.option("--dev", metavar="F", type=Path, help="To choose the epoch (default: a tenth of F).")
+@click.option("--dev", metavar="F", type=Path, help="To score on (default: a tenth of F).")
 @click.option("--task", metavar="COLUMN", help="A number, a header, upos, feats:Case, misc:name...")
 @click.option("--aux", metavar="SOURCE", multiple=True, help="Another task, learnt alongside.")
 @click.option("--also", metavar="SOURCE", multiple=True, help="More data for the same task.")
@@ -123,7 +123,7 @@ def train_tagger(**options: Any) -> None:
 
     A SOURCE is a COLUMN of F, a FILE, FILE#COLUMN, or a language of the published corpora.
     """
-    from compound_lib.lexical import commands
+    from compound_lib.tagging import commands
 
     commands.train_tagger(**options)
 
@@ -141,7 +141,7 @@ def train_tagger(**options: Any) -> None:
 @click.option("--read-as", type=click.Choice(["text", "columns"]), help="If FILE could be either.")
 def tag(model: Path, file: Path, form: str, read_as: str | None) -> None:
     """Print FILE with predicted tags. It may hold one tokenised sentence a line."""
-    from compound_lib.lexical import commands
+    from compound_lib.tagging import commands
 
     commands.tag(model, file, form, read_as)
 
@@ -153,15 +153,15 @@ def tag(model: Path, file: Path, form: str, read_as: str | None) -> None:
 def evaluate(model: Path, file: str, task: str | None) -> None:
     """Score a tagger or a compound classifier on FILE. Prints TSV, in percent."""
     from compound_lib.compounds import commands as compounds
-    from compound_lib.lexical import commands as lexical
-    from compound_lib.model_files import kind_of
-    from compound_lib.study.export import spreadsheet_text
-    from compound_lib.text_files import write_out
+    from compound_lib.io.archives import kind_of
+    from compound_lib.io.files import write_out
+    from compound_lib.io.tables import spreadsheet_text
+    from compound_lib.tagging import commands as tagging
 
     if kind_of(model) == "compound classifier":
         scores = compounds.evaluate(model, file, task)
     else:
-        scores = lexical.evaluate(model, Path(file), task)
+        scores = tagging.evaluate(model, Path(file), task)
     write_out("task\tmetric\tvalue\n")
     for name, own in scores.items():
         for metric, value in own.items():

@@ -1,6 +1,7 @@
 """Problems that are the user's to fix, and are shown without a traceback."""
 
 import warnings
+from collections.abc import Iterable
 
 
 class InputError(ValueError):
@@ -17,6 +18,12 @@ class UnavailableError(InputError):
 
 class DataWarning(UserWarning):
     """The work goes on, but the user should know."""
+
+
+def some_of(names: Iterable[object], most: int = 10) -> str:
+    """The first few names, for a message."""
+    listed = [str(name) for name in names]
+    return ", ".join(listed if len(listed) <= most else [*listed[:most], "…"]) or "none"
 
 
 def warn(message: str) -> None:

@@ -72,7 +72,7 @@ def macro_f1(labels: Mapping[str, Sequence[str]] | Sequence[str] | None = None) 
 
 
 def _spans(counts: Counts) -> list[np.ndarray]:
-    """How many were right, gold and predicted, in the rows of `lexical.spans.span_rows`."""
+    """How many were right, gold and predicted, in the rows of `tagging.spans.span_rows`."""
     sides = counts.right, counts.gold, counts.predicted
     return [side[..., counts.labels != "O"].sum(-1) for side in sides]
 

@@ -1,6 +1,7 @@
 """Figures, in one theme with one colour per model. Each is a function of a DataFrame."""
 
 import io
+import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import product
@@ -12,17 +13,11 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator
 
 sns.set_theme(style="whitegrid", palette="colorblind", font_scale=0.9)
 mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.92"})
 mpl.rcParams["text.hinting"] = "no_hinting"  # else text outgrows its margin at another resolution
-_WIDE = re.compile(
-    "Noto Sans (CJK )?(SC|JP|KR)$|YaHei$|Yu Gothic$|Malgun|PingFang SC|Arial Unicode"
-)
-_FOUND = sorted(filter(_WIDE.search, fontManager.get_font_names()))
-mpl.rcParams["font.family"] = [*mpl.rcParams["font.family"], *_FOUND]  # for what the first lacks
 
 _PALETTE = sns.color_palette("colorblind")
 _MODELS = "TL_E", "TL_H", "TL_EH", "MTL_E", "MTL_F", "fast", "best"
@@ -48,7 +43,7 @@ def panels(
     titles: Sequence[object], width: float, height: float, across: int = 2, **shared: bool
 ) -> tuple[Chart, list[Axes]]:
     across = min(across, len(titles))
-    down = -(-len(titles) // across)
+    down = math.ceil(len(titles) / across)
     figure = Chart((width * across, height * down), layout="constrained")
     axes = list(figure.subplots(down, across, squeeze=False, **shared).flat)  # type: ignore[call-overload]
     for position, ax in enumerate(axes):
@@ -69,21 +64,9 @@ def _parts(table: pd.DataFrame) -> dict[object, pd.DataFrame]:
     return {name: part.droplevel(outer) for name, part in groups}
 
 
-def _legend(figure: Figure, ax: Axes) -> None:
+def legend_above(figure: Figure, ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=6, frameon=False)
-
-
-def bars(table: pd.DataFrame, label: str) -> Chart:
-    """A group of bars per row, and a colour per column."""
-    parts = _parts(table)
-    figure, axes = panels(list(parts), 5, 3.6, sharex=True)
-    for ax, part in zip(axes, parts.values(), strict=True):
-        part.plot.barh(ax=ax, width=0.8, legend=False, linewidth=0)
-        ax.set(xlabel=label, ylim=(len(part) - 0.5, -0.5))
-        ax.grid(False, axis="y")
-    _legend(figure, axes[0])
-    return figure
 
 
 def heat_maps(
@@ -128,7 +111,7 @@ def intervals(table: pd.DataFrame, label: str, width: float = 5, across: int = 2
         ax.set_yticks(rows, [fill(str(name), 48) for name in part.index])
         ax.set(xlabel=label, ylabel=part.index.name, ylim=(len(part) - 0.5, -0.5))
         ax.tick_params(labelbottom=True)
-    _legend(figure, axes[0])
+    legend_above(figure, axes[0])
     return figure
 
 
@@ -143,7 +126,7 @@ def training_curves(history: pd.DataFrame) -> Chart:
             best = [int(run["dev accuracy"].argmax())]
             shade = colour(run.model.iloc[0])
             ax.plot(run.epoch, run[measure], "o-", color=shade, alpha=0.7, markevery=best)
-        ax.set(xlabel="epoch", ylabel=measure + " (%)" * (measure == "dev accuracy"))
+        ax.set(xlabel="epoch", ylabel="dev accuracy (%)" if measure == "dev accuracy" else measure)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
 
@@ -165,7 +148,7 @@ def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
             ax.set_xscale("symlog", linthresh=part[x][part[x] > 0].min(), linscale=0.5)
         ax.set_xticks(ticks := part[x].unique(), [f"{tick:g}" for tick in ticks])
         ax.minorticks_off()
-    _legend(figure, axes[0])
+    legend_above(figure, axes[0])
     return figure
 
 
@@ -180,22 +163,5 @@ def scatters(points: pd.DataFrame, xs: Sequence[str], y: str, hue: str, row: str
             ax.axhline(0, color="0.5", linewidth=1)
         sns.scatterplot(parts[name], x=x, y=y, hue=hue, style=hue, s=22, ax=ax)
         ax.get_legend().set_visible(False)  # type: ignore[union-attr]
-    _legend(figure, axes[0])
-    return figure
-
-
-def named_points(points: pd.DataFrame, hue: str) -> Chart:
-    """The first two columns against each other, with each row's name beside its dot."""
-    figure, (ax,) = panels([""], 6.5, 4.8)
-    x, y = points.columns[:2]
-    sns.scatterplot(points, x=x, y=y, hue=hue, style=hue, s=70, ax=ax)
-    for name, place in points[[x, y]].iterrows():
-        short = re.sub(r".{2,}(.{24})$", r"…\1", str(name))  # the end of a long path
-        gaps = (points[[x, y]] - place) / (points[[x, y]].max() - points[[x, y]].min())
-        crowded = ((gaps[x] > 0) & (gaps[x] < 0.15) & (gaps[y].abs() < 0.05)).any()
-        side, align = (-6, "right") if crowded else (6, "left")
-        ax.annotate(short, tuple(place), (side, 3), textcoords="offset points", ha=align)
-    ax.margins(0.15)
-    ax.get_legend().set_visible(False)  # type: ignore[union-attr]
-    _legend(figure, ax)
+    legend_above(figure, axes[0])
     return figure

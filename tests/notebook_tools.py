@@ -76,4 +76,4 @@ def assert_tables_compile(folder, pdflatex, scratch):
         command = [pdflatex, "-interaction=nonstopmode", "all.tex"]
         done = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace")
         assert tables and done.returncode == 0, re.findall(r"^!.*", done.stdout, re.MULTILINE)
-        assert not re.findall(r"Overfull.*|Float too large.*", done.stdout), "it runs off the page"
+    assert not re.findall(r"Overfull.*|Float too large.*", done.stdout), "it runs off the page"

@@ -84,6 +84,7 @@ def test_the_wheel_holds_the_notebooks_and_runs_anywhere(tiny_vectors, tmp_path)
         "sample",
         "--vectors",
         tiny_vectors,
+        *("--seeds", "2", "-p", "dropout", "0.1"),  # a sweep's, though notebook 01 trains nothing
     ]
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     assert str(tmp_path) in subprocess.check_output(command, cwd=tmp_path, env=env, text=True)

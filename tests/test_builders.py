@@ -14,21 +14,22 @@ import pytest
 from corpora import invented_corpus
 
 from compound_lib import gather_results, open_question, open_study
-from compound_lib.backend import keras, layers
 from compound_lib.compounds import networks
-from compound_lib.compounds.models.builders import starts_from
+from compound_lib.compounds.builders import starts_from
+from compound_lib.compounds.training import network_job
+from compound_lib.engine.backend import keras, layers
+from compound_lib.engine.jobs import run_here
+from compound_lib.engine.keys import digest
 from compound_lib.errors import DataWarning, InputError
-from compound_lib.fingerprints import digest
-from compound_lib.lexical import networks as taggers
-from compound_lib.lexical.experiment import tagger_job
-from compound_lib.lexical.models.bigru_job import weights_in
-from compound_lib.lexical.settings import Settings, Setup
-from compound_lib.lexical.word_vectors import no_vectors
-from compound_lib.study.jobs import run_here
 from compound_lib.study.notebooks import find_notebooks
+from compound_lib.tagging import networks as taggers
+from compound_lib.tagging.bigru import BiGRU
+from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.setup import combine
+from compound_lib.tagging.study import word_vectors
 
 SOURCE = """
-from compound_lib.backend import keras, layers
+from compound_lib.engine.backend import keras, layers
 
 def mine(matrix, n_labels):
     words = keras.Input((2,), dtype="int32")
@@ -42,6 +43,11 @@ def mine(matrix, n_labels):
 @pytest.fixture(scope="module")
 def study(tiny_vectors):
     return open_study(data="sample", vectors=tiny_vectors, seeds=1, epochs=2, jobs=1)
+
+
+def job_of(study, builder, **changes):
+    settings = replace(study.parameters.settings, **changes)
+    return network_job(study.compounds, study.vectors, settings, builder, ["nombank"], 0, True)[0]
 
 
 def trained(job):
@@ -72,7 +78,7 @@ def test_a_notebook_trains_what_it_shows_and_shares_its_runs_until_edited(number
 
     ours = [digest(getattr(home, name)) for name in names]
     assert keys(str) == ours and not {*ours} & {*keys(lambda s: s.replace("return ", "return 0,"))}
-    used = "".join(cell for cell in cells if re.search(r"(\.train|Setup|Frozen|\.runs)\(", cell))
+    used = "".join(cell for cell in cells if re.search(r"(\.train|BiGRU|Frozen)\(", cell))
     assert all(name in used and f'"{name}"' not in used for name in names)
 
 
@@ -91,6 +97,26 @@ def test_a_builder_whose_file_is_edited_keeps_its_own_results(study, tmp_path, m
     assert loss["mine 2"][1] == pytest.approx(loss["mine 2"][0], rel=0.01)
 
 
+def test_a_builder_that_reads_a_file_trains_again_when_the_file_changes(study, tmp_path):
+    folder = str(tmp_path)
+
+    def mine(matrix, n_labels):
+        with open(f"{folder}/rate") as file:  # noqa: PTH123
+            rate = float(file.read())
+        words = keras.Input((2,), dtype="int32")
+        pair = layers.Flatten()(layers.Embedding(*matrix.shape, weights=[matrix])(words))
+        network = keras.Model(words, layers.Dense(n_labels[0])(pair))
+        network.compile(keras.optimizers.Adam(rate))
+        return network
+
+    def fall_in_loss(rate):
+        (tmp_path / "rate").write_text(rate)
+        first, second = study.train([mine]).history["training loss"][:2]
+        return 1 - second / first
+
+    assert fall_in_loss("0.01") > 0.1 and abs(fall_in_loss("1e-9")) < 0.01
+
+
 def test_a_builder_with_a_source_two_heads_of_logits_and_loss_weights(study):
     @starts_from("STL")
     def mine(matrix, n_labels, source):
@@ -101,7 +127,7 @@ def test_a_builder_with_a_source_two_heads_of_logits_and_loss_weights(study):
         network.compile(keras.optimizers.SGD(0.1), loss_weights={"head_1": 0.0})
         return network
 
-    job, _ = study.planner.job(study.compounds, mine, ["nombank"], 0, keep=True)
+    job = job_of(study, mine)
     done = run_here([job])
     ours, theirs = done[job.key], done[job.needs[0].key]
     assert (ours["0/weights/1"] == theirs["0/weights/1"]).all()
@@ -111,9 +137,8 @@ def test_a_builder_with_a_source_two_heads_of_logits_and_loss_weights(study):
 @pytest.mark.parametrize("optimizer", ["adadelta", "adagrad"])
 def test_every_optimiser_gets_a_rate_at_which_it_learns(study, optimizer):
     def loss(rate):
-        settings = replace(study.planner.settings, optimizer=optimizer, learning_rate=rate)
-        planner = replace(study.planner, settings=settings)
-        return trained(planner.job(study.compounds, networks.STL, ["nombank"], 0)[0])["0/history"]
+        job = job_of(study, networks.STL, optimizer=optimizer, learning_rate=rate)
+        return trained(job)["0/history"]
 
     assert loss(None)[-1, 0] < 0.8 * loss(0.001)[-1, 0]
 
@@ -123,14 +148,14 @@ def test_training_leaves_the_callers_generators_alone(study):
         random.seed(5), np.random.seed(5), work()
         return random.random(), np.random.random()
 
-    tagging = tagger_job(Setup(invented_corpus(5), {"pos": 1}, Settings("learnt")), no_vectors)
-    for job in study.planner.job(study.compounds, networks.STL, ["nombank"], 0)[0], tagging:
-        assert draws(job.run) == draws(list)
+    setup = combine(invented_corpus(5), tasks=["pos"])
+    for work in job_of(study, networks.STL).run, lambda: BiGRU(Settings("learnt")).fit(setup):
+        assert draws(work) == draws(list)
 
 
 def test_a_word_that_a_variant_brings_in_gets_its_own_vector(study):
     data = study.compounds.assign(left=study.compounds.left.mask(lambda s: s.index == 0, "zebra"))
-    (run, _) = study.planner.runs(study.compounds, ["STL"], {"new": lambda *_: data}, 1)
+    (run, _) = study.plan(["STL"], {"new": lambda *_: data}, 1)
     assert data.split[0] == "train" and run.job.train[0][0, 0] == len(study.words)
     assert not (run.job.matrix[-1] == study.vectors.matrix).all(axis=1).any()
 
@@ -138,8 +163,8 @@ def test_a_word_that_a_variant_brings_in_gets_its_own_vector(study):
 def test_a_word_outside_the_corpora_of_a_lookup_gets_its_own_vector(tmp_path):
     (file := tmp_path / "vectors").write_text("a 1 0 0\nb 0 1 0\nc 0 0 1\n")
     corpus = pd.DataFrame({"language": "xx", "word": [*"acb"]})
-    matrix, rows = open_question("q", vectors=str(file)).vectors([corpus[:2]])(corpus)
-    assert matrix[rows].argmax(axis=1).tolist() == [0, 2, 1]
+    vectors = word_vectors(open_question("q", vectors=str(file))).only([corpus[:2]])
+    assert vectors(corpus).argmax(axis=1).tolist() == [0, 2, 1]
 
 
 def test_a_taggers_builder_with_a_source_probabilities_and_its_own_optimiser():
@@ -153,17 +178,16 @@ def test_a_taggers_builder_with_a_source_probabilities_and_its_own_optimiser():
         return network
 
     corpus, settings = invented_corpus(), Settings(None, epochs=2)
-    source = Setup(corpus.replace({"word": {"ka": "kæ"}}), {"pos": 1}, settings, spelt)
-    setup = Setup(corpus, {"pos": 1, "length": 1}, settings, spelt, source)
-    job = tagger_job(setup, no_vectors).but(keep_weights=True)
-    done = run_here([job])
-    ours, theirs = weights_in(done[job.key]), weights_in(done[job.needs[0].key])
-    assert (ours[0] == theirs[0]).all() and ours[-3].any() and not ours[-1].any()
-    held = corpus[corpus.split != "train"]
-    tags = np.array(job.design.vocabulary.labels["pos"])[done[job.key]["predicted"]]
-    assert (tags == held.pos)[held.word != "ka"].mean() > 0.95
+    source = combine(corpus.replace({"word": {"ka": "kæ"}}), tasks=["pos"])
+    setup, alone = combine(corpus), BiGRU(settings, builder=spelt)
+    model = replace(alone, start_from=source).fit(setup)
+    assert model.weights[-3].any() and not model.weights[-1].any()
+    held = setup.held_out
+    assert (model.tag(held) == held.gold)[held.word != "ka"].mean() > 0.95
+    copied = replace(alone, start_from=setup).fit(setup)
+    assert (copied.weights[0] == alone.fit(setup).weights[0]).all()
     with pytest.raises(InputError, match="an output for each"):
-        tagger_job(replace(source, builder=lambda *_: None), no_vectors).run()
+        replace(alone, builder=lambda *_: None).fit(setup)
 
 
 def test_a_notebook_of_ones_own_keeps_its_defaults_and_ids(cli, sample, tiny_vectors, tmp_path):

@@ -11,12 +11,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 from compound_lib import CompoundClassifier, load_compounds, open_study
+from compound_lib.compounds import calibration, kernel
 from compound_lib.compounds.data import SAMPLES
-from compound_lib.compounds.models import calibration, kernel
-from compound_lib.compounds.models.pieces import Pieces
-from compound_lib.compounds.models.saved import NAMES
+from compound_lib.compounds.ensemble import pair_windows
+from compound_lib.compounds.saved import NAMES
 from compound_lib.errors import DataWarning, InputError
-from compound_lib.storage import read_arrays, write_arrays
+from compound_lib.io.archives import read_arrays, write_arrays
 from compound_lib.vectors.encoder import Encoder
 from compound_lib.vectors.hub import MINILM
 
@@ -55,7 +55,7 @@ def test_strings_and_columns_are_the_same_and_the_last_noun_is_the_right(fast):
         pd.DataFrame({"right": [pair[1]], "left": [pair[0]]}),
     )
     assert len({fast.predict_proba(X)[0].tobytes() for X in forms}) == 1
-    assert Pieces.cut(Encoder.of(MINILM), [pair]).sides == [[-1, 0, 0, 1, -1]]
+    assert pair_windows(Encoder.of(MINILM), [pair])[0].bounds.tolist() == [1, 3, 4]
     assert fast.predict([]).shape == (0, 2)
 
 
@@ -122,6 +122,18 @@ def test_partly_labelled_rows_a_random_state_and_weights(gap, parts, tiny_vector
         assert shares["a"] - shares["b"] > 0.5
 
 
+def test_a_weight_counts_as_so_many_copies_and_is_not_rounded(parts, tiny_vectors):
+    train, dev, test = (part.head(100) for part in parts)
+    model = CompoundClassifier(vectors=tiny_vectors, encoder="minilm")
+
+    def probabilities(rows, weights=None):
+        return model.fit(rows, rows.pcedt, dev, dev.pcedt, weights).predict_proba(test)
+
+    twice = probabilities(pd.concat([train, train.head(30)]))
+    assert np.allclose(probabilities(train, [2] * 30 + [1] * 70), twice, atol=0.005)
+    assert not np.allclose(probabilities(train, [2.3] * 30 + [1] * 70), twice, atol=0.005)
+
+
 def test_a_handful_of_compounds_trains_with_a_warning(small):
     with pytest.warns(DataWarning, match="not calibrated"):
         assert small.fit(["dog bite", "tea pot"], ["a", "b"]).classes_.tolist() == ["a", "b"]
@@ -140,7 +152,9 @@ def test_calibration_undoes_overconfidence_and_ignores_noise():
     rng = np.random.default_rng(0)
     truth = 2 * rng.normal(size=(4000, 5))
     gold = (truth + rng.gumbel(size=truth.shape)).argmax(axis=1)
-    weights, _ = calibration.calibrate([4 * truth, rng.normal(size=truth.shape)], gold)
+    weights, _ = calibration.calibrate(
+        [4 * truth, rng.normal(size=truth.shape)], gold, np.ones(4000)
+    )
     assert weights == pytest.approx([0.25, 0], abs=0.04)
 
 
@@ -148,11 +162,11 @@ def test_the_approximate_kernel_agrees_with_the_exact_one(monkeypatch):
     rng = np.random.default_rng(0)
     blocks = [rng.normal(size=(2500, 2, 4)).astype("float32")]
     labels = (blocks[0][:, :, 0] > 0).astype(int)
-    train, dev = [blocks[0][:2000]], [blocks[0][2000:]]
+    dev = [blocks[0][2000:]]
     labels[:2000:2, 1] = -1
 
     def predictions():
-        model = kernel.fit_kernel(train, labels[:2000], dev, labels[2000:], [2, 2])
+        model = kernel.fit_kernel(blocks, labels, np.ones(2500), 2000, [2, 2])
         return model["support"].shape[1], kernel.kernel_scores(model, dev).reshape(-1, 2, 2).argmax(
             2
         )

@@ -15,7 +15,8 @@ from conftest import serving
 from notebook_tools import assert_clean, assert_solved, assert_tables_compile, outputs, solved
 from playwright.sync_api import expect, sync_playwright
 
-from compound_lib import downloads, open_study
+from compound_lib import open_study
+from compound_lib.io import downloads
 from compound_lib.study.notebooks import find_notebooks
 
 COMMAND = Path(sys.executable).with_name("compound-study")

@@ -8,18 +8,19 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 from sklearn.metrics import mutual_info_score
 
+from benchmarks.pages import definitions
 from compound_lib import label_information
 from compound_lib.errors import InputError
-from compound_lib.lexical import analysis
-from compound_lib.lexical.corpora import LANGUAGES, load_semantic_tags, load_treebank, sizes, subset
-from compound_lib.lexical.dependencies import overlapping, shuffled_in_sentences, with_grains
-from compound_lib.lexical.experiment import most_frequent_tag
-from compound_lib.significance import interval
+from compound_lib.stats import interval, shuffled
+from compound_lib.tagging.analysis import most_frequent_tag, sizes
+from compound_lib.tagging.corpora import LANGUAGES, load_semantic_tags, load_treebank, subset
+
+page = definitions("12")
 
 
 @pytest.fixture(scope="module")
 def swedish(real):
-    return with_grains(real(load_treebank, "Swedish"))
+    return page.with_grains(real(load_treebank, "Swedish"))
 
 
 def test_english_has_the_published_sizes_and_baseline(real):
@@ -50,7 +51,9 @@ def test_an_unknown_language_lists_the_known_ones():
 
 def test_grains():
     relations = ["nmod:poss", "nsubj", "root", "punct"]
-    grains = with_grains(pd.DataFrame({"sentence": 1, "head": [2, 3, 0, 3], "relation": relations}))
+    grains = page.with_grains(
+        pd.DataFrame({"sentence": 1, "head": [2, 3, 0, 3], "relation": relations})
+    )
     assert grains.direction.tolist() == ["right", "right", "root", "left"]
     assert grains.dependents.tolist() == ["none", "left", "both", "none"]
     assert grains.iloc[0, 3:].tolist() == ["nmod", "nmod:poss", "nmod right", "nmod none"]
@@ -58,18 +61,18 @@ def test_grains():
 
 @pytest.mark.parametrize(("overlap", "shared"), [("full", 1), ("partial", 0.5), ("none", 0)])
 def test_overlap_moves_the_auxiliary_words_only(swedish, overlap, shared):
-    corpus = overlapping(swedish, "pos", "relation", overlap, 3)
+    corpus = page.overlapping(swedish, "relation", overlap, 3)
     main, auxiliary = corpus.pos[corpus.split == "train"].notna(), corpus.relation.notna()
     assert auxiliary[main.index][main].mean() == pytest.approx(shared, abs=0.02)
     assert auxiliary.sum() == pytest.approx(main.sum(), rel=0.03)
-    assert corpus.pos.equals(overlapping(swedish, "pos", "direction", "full", 3).pos)
+    assert corpus.pos.equals(page.overlapping(swedish, "direction", "full", 3).pos)
 
 
 def test_shuffling_keeps_the_entropy_and_loses_the_information(swedish):
-    shuffled = swedish.assign(relation=shuffled_in_sentences(swedish, "relation"))
-    real, fake = (c.groupby(["sentence", "relation"]).size() for c in (swedish, shuffled))
+    control = swedish.assign(relation=shuffled(swedish.relation, 0, within=swedish.sentence))
+    real, fake = (c.groupby(["sentence", "relation"]).size() for c in (swedish, control))
     assert real.equals(fake)
-    real, fake = (label_information(c.pos, c.relation) for c in (swedish, shuffled))
+    real, fake = (label_information(c.pos, c.relation) for c in (swedish, control))
     assert fake["mutual information"] < 0.1 < 2 < real["mutual information"]
 
 
@@ -84,9 +87,9 @@ def test_information_agrees_with_scikit_learn(pairs):
 
 def test_repeating_a_languages_results_does_not_narrow_the_interval():
     values = np.random.default_rng(0).normal(size=(12, 4))
-    points = pd.DataFrame(values, columns=[*analysis.MEASURES, "gain"])
+    points = pd.DataFrame(values, columns=[*page.MEASURES, "gain"])
     points = points.assign(language=range(12), overlap="none")
-    once, often = (interval(analysis.correlation_draws(pd.concat([points] * n))) for n in (1, 5))
+    once, often = (interval(page.correlation_draws(pd.concat([points] * n))) for n in (1, 5))
     assert once["mean"].iloc[0] == pytest.approx(spearmanr(points.entropy, points.gain).statistic)
     assert np.allclose(once, often)
 
@@ -96,6 +99,6 @@ def test_a_gain_is_over_the_same_language_and_seed():
         {"language": [*"aabb"], "seed": [0, 1] * 2, "dev": 0, "test": [1, 2, 5, 9]}
     )
     scores = alone.assign(grain="g", test=[2, 5, 5, 7])[::-1]
-    gains = analysis.gains_over(scores, alone)
+    gains = page.gains_over(scores, alone, ["grain"])
     assert gains.set_index("language").gain.to_dict() == {"a": 2, "b": -1}
-    assert analysis.mean_draws(gains, ["grain"]).iloc[0].tolist() == [0.5]
+    assert page.mean_draws(gains, ["grain"]).iloc[0].tolist() == [0.5]

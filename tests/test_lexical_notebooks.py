@@ -6,7 +6,7 @@ import pandas as pd
 from notebook_tools import assert_clean, assert_solved, assert_tables_compile, report_text, solved
 
 from compound_lib import Tagger
-from compound_lib.lexical.corpora import load_semantic_tags
+from compound_lib.tagging.corpora import load_semantic_tags
 
 
 def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, program, real, tmp_path):

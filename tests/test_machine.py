@@ -1,4 +1,4 @@
-"""A full disk, a folder that cannot be written, another Keras backend, a missing font."""
+"""A full disk, a folder that cannot be written, another Keras backend."""
 
 import io
 import os
@@ -9,13 +9,12 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
-from matplotlib.figure import Figure
 
 from compound_lib import open_question
-from compound_lib.errors import DataWarning, InputError
-from compound_lib.study import workers
+from compound_lib.engine import workers
+from compound_lib.errors import InputError
+from compound_lib.io.files import write_out
 from compound_lib.study.notebooks import execute
-from compound_lib.text_files import write_out
 
 
 def notebook(path, code):
@@ -55,19 +54,13 @@ def test_output_is_written_whole_or_is_an_error(monkeypatch):
 
 
 def test_another_keras_backend_in_the_environment_does_no_harm():
-    code = "from compound_lib.backend import keras; print(keras.backend.backend())"
+    code = "from compound_lib.engine.backend import keras; print(keras.backend.backend())"
     env = os.environ | {"KERAS_BACKEND": "jax"}
     assert subprocess.check_output([sys.executable, "-c", code], env=env).split() == [b"tensorflow"]
 
 
 def test_norwegian_in_a_parameter_file_is_norwegian():
-    assert open_question("q", targets=["da", False]).parameters.target_languages() == ["da", "no"]
-
-
-def test_letters_that_no_font_has_get_advice():
-    (figure := Figure(layout="constrained")).add_subplot().set_title("\U00030edd")
-    with pytest.warns(DataWarning, match="No font here"):
-        open_question("q").figure(figure, "boxes")
+    assert open_question("q", targets=["da", False]).parameters.targets == "da,no"
 
 
 def test_there_are_no_more_workers_than_memory_allows(monkeypatch):

@@ -1,31 +1,31 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
+from benchmarks.pages import definitions
 from compound_lib import lookup_vectors
-from compound_lib.backend import keras
-from compound_lib.compounds import variants
-from compound_lib.compounds.experiment import Planner
-from compound_lib.compounds.models.builders import build
-from compound_lib.compounds.models.catch_up import CatchUpAdam
-from compound_lib.compounds.models.network_job import (
+from compound_lib.compounds.analysis import shuffled_labels
+from compound_lib.compounds.builders import Settings, build
+from compound_lib.compounds.catch_up import CatchUpAdam
+from compound_lib.compounds.networks import BUILDERS, MTL_F, STL, TL_E, TL_H, build_network
+from compound_lib.compounds.splits import vocabulary
+from compound_lib.compounds.training import (
     fastest_epoch,
+    network_job,
     outputs,
     plain_fit,
     train_network,
 )
-from compound_lib.compounds.networks import BUILDERS, MTL_F, STL, TL_E, TL_H, build_network
-from compound_lib.compounds.settings import Settings
-from compound_lib.compounds.splits import vocabulary
+from compound_lib.engine.backend import keras
+from compound_lib.engine.training import Recipe
 from compound_lib.errors import InputError
-from compound_lib.study.training import Recipe
 
 RNG = np.random.default_rng(0)
 MATRIX = RNG.normal(size=(30, 8)).astype("float32")
 WORDS = RNG.integers(30, size=(203, 2)).astype("int32")  # the last batch is short
 LABELS = np.column_stack([WORDS[:, 0] % 3, WORDS[:, 1] % 4])
+ONES = np.ones(len(WORDS))
 
 
 def network(model, seed=0, **settings):
@@ -70,15 +70,15 @@ def test_what_transfer_copies(model, copied):
 )
 def test_what_one_tasks_labels_reach(model, untouched):
     trained = network(model)
-    fastest_epoch(trained, Settings(), WORDS)(WORDS, np.where([True, False], -1, LABELS))
+    fastest_epoch(trained, Settings(), WORDS)(WORDS, np.where([True, False], -1, LABELS), ONES)
     assert equal_layers(trained, network(model)) == untouched
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "nadam"])
 def test_each_head_learns_its_own_labels(optimizer):
     labels, settings = WORDS % 3, Settings(optimizer=optimizer, epochs=6, activation="relu")
-    examples = np.tile(WORDS, (10, 1)), np.tile(labels, (10, 1))
-    data = examples, (WORDS, labels), WORDS
+    examples = np.tile(WORDS, (10, 1)), np.tile(labels, (10, 1)), np.tile(ONES, 10)
+    data = examples, (WORDS, labels, ONES), WORDS
     result = train_network(MTL_F, MATRIX, [3, 3], settings, [0], *data, [0, 1], False)
     for task in 0, 1:
         right = result[f"{task}/predicted"][:, None] == labels
@@ -93,20 +93,19 @@ def test_catch_up_takes_the_steps_of_plain_fit(model, frozen):
     words = words.reshape(-1, 2)[: len(WORDS)]
     labels = np.where(words % 7 == 0, -1, words % 3)[:, : len(fast.outputs)]
     for epoch in both_ways(fast, plain) * 2:
-        epoch(words, labels)
+        epoch(words, labels, np.linspace(0.5, 1.5, len(words)))
     for ours, theirs in zip(fast.get_weights(), plain.get_weights(), strict=True):
         assert np.abs(ours - theirs).max() < 1e-4
     assert (fast.get_weights()[0] == MATRIX).all() == frozen
 
 
 def test_catch_up_predicts_as_plain_fit_on_the_real_data(fares):
-    words = vocabulary(fares)
-    matrix = lookup_vectors("minilm", words).matrix
-    job, _ = Planner(pd.Index(words), matrix, Settings(), "minilm").job(fares, STL, ["pcedt"], 0)
-    fast, plain = (build_network("STL", matrix, job.n_labels, Settings()) for _ in range(2))
+    vectors = lookup_vectors("minilm", vocabulary(fares))
+    job, _ = network_job(fares, vectors, Settings(), STL, ["pcedt"], 0)
+    fast, plain = (build_network("STL", job.matrix, job.n_labels, Settings()) for _ in range(2))
     order = np.random.default_rng(0).permutation(len(job.train[0]))
     for epoch in both_ways(fast, plain):
-        epoch(job.train[0][order], job.train[1][order])
+        epoch(*(part[order] for part in job.train))
     ours, theirs = (outputs(n, job.to_predict, 0).argmax(1) for n in (fast, plain))
     assert (ours == theirs).mean() >= 0.995
     assert len(set(ours)) > 3
@@ -116,7 +115,7 @@ def test_each_task_stops_by_its_own_patience_and_keeps_its_best_epoch():
     settings = Settings(patience=2)
 
     def train(main):
-        data = (WORDS, LABELS), (WORDS, LABELS), WORDS
+        data = (WORDS, LABELS, ONES), (WORDS, LABELS, ONES), WORDS
         return train_network(MTL_F, MATRIX, [3, 4], settings, [0], *data, main, True)
 
     together = train([0, 1])
@@ -127,52 +126,49 @@ def test_each_task_stops_by_its_own_patience_and_keeps_its_best_epoch():
 
 
 @pytest.fixture
-def planner(sample, tiny_vectors):
-    words = vocabulary(sample)
-    return Planner(
-        pd.Index(words),
-        lookup_vectors(tiny_vectors, words).matrix,
-        Settings(epochs=2),
-        tiny_vectors,
-    )
+def vectors(sample, tiny_vectors):
+    return lookup_vectors(tiny_vectors, vocabulary(sample))
 
 
-def test_transfer_starts_from_the_other_tasks_stl(sample, planner):
+def test_transfer_starts_from_the_other_tasks_stl(sample, vectors):
     for main, other in ("nombank", "pcedt"), ("pcedt", "nombank"):
-        job, _ = planner.job(sample, TL_E, [main], 0)
-        assert job.needs[0].key == planner.job(sample, STL, [other], 0, True)[0].key
-        assert job.n_labels[0] == sample[main].nunique()
+        job, _ = network_job(sample, vectors, Settings(), TL_E, [main], 0)
+        source, _ = network_job(sample, vectors, Settings(), STL, [other], 0, keep_weights=True)
+        assert job.needs[0].key == source.key and job.n_labels[0] == sample[main].nunique()
     with pytest.raises(InputError, match="needs two label sets"):
-        planner.job(sample.drop(columns="pcedt"), TL_E, ["nombank"], 0)
+        network_job(sample.drop(columns="pcedt"), vectors, Settings(), TL_E, ["nombank"], 0)
 
 
-def test_the_key_covers_all_that_decides_a_run(sample, planner, monkeypatch):
-    def job(planner=planner, data=sample, model=TL_E, seed=0):
-        return planner.job(data, model, ["nombank"], seed)[0]
+def test_the_key_covers_all_that_decides_a_run(sample, vectors, monkeypatch):
+    usual = Settings(epochs=2)
+
+    def job(data=sample, vectors=vectors, settings=usual, model=TL_E, seed=0):
+        return network_job(data, vectors, settings, model, ["nombank"], seed)[0]
 
     other = {"freeze_embeddings": True, "batch_size": 6, "epochs": 3, "patience": 1}
     other |= {"optimizer": "sgd", "activation": "relu", "dropout": 0.1, "learning_rate": 0.1}
-    assert other.keys() == vars(planner.settings).keys()
-    settings = (replace(planner.settings, **{name: value}) for name, value in other.items())
+    assert other.keys() == vars(usual).keys()
+    settings = (replace(usual, **{name: value}) for name, value in other.items())
     jobs = [
         job(),
         job(seed=1),
         job(model=TL_H),
-        job(data=variants.shuffled_labels(sample, "nombank", 0)),
-        job(replace(planner, matrix=planner.matrix + 1e-3)),
-        *(job(replace(planner, settings=each)) for each in settings),
+        job(data=shuffled_labels(sample, "nombank", 0)),
+        job(vectors=replace(vectors, matrix=vectors.matrix + 1e-3)),
+        *(job(settings=each) for each in settings),
         *(job(model=lambda matrix, sizes, n=n: n) for n in range(2)),
         *(job(model=(lambda k: lambda matrix, sizes: k)(n)) for n in range(2)),
         *(job().but(**{name: "another"}) for name in [*job().inputs, "a new input"]),
     ]
     keys = {each.key for each in jobs}
     assert len(keys) == len(jobs) and job(data=sample.copy()).key == job().key
-    monkeypatch.setattr("compound_lib.fingerprints._our_version", lambda module: "edited")
+    monkeypatch.setattr("compound_lib.engine.keys._our_version", lambda module: "edited")
     assert job().key not in keys
 
 
 def test_controls_change_what_they_say_and_no_more(sample):
-    shuffled = variants.shuffled_labels(sample, "nombank", 0)
+    variants = definitions("07")
+    shuffled = shuffled_labels(sample, "nombank", 0)
     assert shuffled.drop(columns="pcedt").equals(sample.drop(columns="pcedt"))
     assert (
         shuffled.value_counts(["split", "pcedt"]).to_dict()
@@ -192,5 +188,6 @@ def test_controls_change_what_they_say_and_no_more(sample):
     assert apart.value_counts().equals(twin.value_counts())
     assert (apart == "test").equals(twin == "test")
 
-    folds = [variants.fold(n, 5)(sample, "", 0).split for n in range(5)]
+    folds = [definitions("09").in_fold(n, 5)(sample, "", 0).split for n in range(5)]
     assert (sum(split == "test" for split in folds) == 1).all()
+    assert not folds[0].equals(definitions("09").in_fold(0, 5)(sample, "", 1).split)

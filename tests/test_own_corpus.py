@@ -9,8 +9,9 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from compound_lib import Tagger, load_corpus
-from compound_lib.lexical.candidates import read_problem
-from compound_lib.lexical.corpora import sentences_of
+from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.setup import combine, label_types
+from compound_lib.tagging.sources import read_inputs
 
 SMALL = "--encoder", "minilm"
 NEW, ENTITIES = "Peter Berg loves San Diego .", ["B-PER", "I-PER", "O", "B-LOC", "I-LOC", "O"]
@@ -75,16 +76,16 @@ def test_a_conllu_field_is_learnt_and_written_where_it_stood(cli, corpus, mine):
     ],
 )
 def test_mistakes_are_refused_before_any_training(cli, mine, monkeypatch, arguments, message):
-    monkeypatch.setattr("compound_lib.lexical.models.from_problem.Head", None)
+    monkeypatch.setattr("compound_lib.tagging.frozen.Frozen.fit", None)
     result = cli("train-tagger", "--train", mine, *arguments, "--out", "model")
     assert result.exit_code == 1 and message in result.stderr and not Path("model").exists()
 
 
 def test_a_candidate_loses_the_sentences_of_dev(corpus, mine):
     dev = write(Path("dev.tsv"), corpus[corpus.sentence < 10], "ner")
-    problem = read_problem(write(Path("a.tsv"), corpus, "ner"), also=["mine.tsv#3"], dev=dev)
-    held, (_, other) = set(sentences_of(problem.main.split("dev").words)), problem.training()
-    assert set(sentences_of(other.words)) == set(sentences_of(corpus)) - held
+    setup = combine(*read_inputs(write(Path("a.tsv"), corpus, "ner"), also=["mine.tsv#3"], dev=dev))
+    held, other = set(sentences_of(setup.dev)), setup.train.query("source == 1")
+    assert set(sentences_of(other)) == set(sentences_of(corpus)) - held
 
 
 def test_the_estimator(corpus, mine):
@@ -117,6 +118,6 @@ def test_a_tagger_saved_in_format_2_still_tags():
 
 @pytest.mark.parametrize("name", ["da-entities", "no-entities", "sk-entities", "sv-entities"])
 def test_the_entity_corpora(real, name):
-    main = real(read_problem, name).main
-    assert main.scheme == "IOB2" and {"PER", "LOC", "ORG"} <= set(main.types)
-    assert {"train", "test"} <= set(main.words.split)
+    setup = combine(real(read_inputs, name).corpus)
+    assert setup.scheme == "IOB2" and len(setup.test)
+    assert {"PER", "LOC", "ORG"} <= set(label_types(setup.train, setup.task))

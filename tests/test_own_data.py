@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compound_lib import load_compounds
-from compound_lib.compounds.files.spreadsheets import read_unlabelled
+from compound_lib.compounds.files import read_unlabelled
 from compound_lib.compounds.splits import make_split
 from compound_lib.errors import DataWarning, InputError
 

@@ -1,18 +1,22 @@
 """The real data against the paper's tables."""
 
+import pandas as pd
 import pytest
 
+from benchmarks.pages import definitions
 from compound_lib import load_compounds, open_study
-from compound_lib.compounds import analysis, claims, describe, paper
-from compound_lib.compounds.data import TRATZ, load_occurrences
-from compound_lib.compounds.glossary import glossary
-from compound_lib.compounds.splits import compound_ids, task_names
-from compound_lib.metrics import accuracy
-from compound_lib.significance import seed_scores
+from compound_lib.compounds import paper
+from compound_lib.compounds.data import TRATZ, glossary
+from compound_lib.compounds.splits import compound_ids, task_names, training_rows
+from compound_lib.metrics import accuracy, entropy, mutual_information
+from compound_lib.stats import seed_scores
+
+TASKS = ["nombank", "pcedt"]
+data, labels, single_task, claims = map(definitions, ["01", "02", "03", "07"])
 
 
 def test_table_1(fares):
-    assert describe.split_sizes(fares).equals(paper.TABLE_1)
+    assert data.split_sizes(fares).equals(paper.TABLE_1)
 
 
 def test_label_counts(fares):
@@ -22,46 +26,45 @@ def test_label_counts(fares):
         "test": 16,
     }
     assert (fares.nombank.nunique(), fares.pcedt.nunique()) == (18, 35)
-    train = describe.training_rows(fares)
+    train = training_rows(fares)
     assert (train.nombank == "ARG1").sum() == 4934
     assert train.pcedt.value_counts()[["RSTR", "ACT-arg"]].tolist() == [3618, 274]
-    assert describe.label_shares(fares).train.groupby("task").max().round(2).tolist() == [
-        71.18,
-        52.19,
-    ]
+    assert [labels.label_shares(fares, t).train.max().round(2) for t in TASKS] == [71.18, 52.19]
 
 
 def test_unseen_goes_by_position(fares):
-    assert describe.split_overlap(fares)["compounds", "test"].tolist() == [351, 286, 72, 1]
+    assert data.split_overlap(fares)["compounds", "test"].tolist() == [351, 286, 72, 1]
 
 
 def test_tables_6_and_7_differ_from_the_paper_in_one_cell(fares):
     differences = {}
     for given, other in ("pcedt", "nombank"), ("nombank", "pcedt"):
-        ours = describe.correspondence(fares, given, other).round(2)
+        ours = labels.correspondence(training_rows(fares), given, other).round(2)
         differences |= ours[ours != paper.TABLES_6_7[given]].stack().dropna().to_dict()
     assert differences == {("ARG0", "ACT-arg"): 0.46}
 
 
 def test_aim_hides_behind_rstr(fares):
-    overlaps = [describe.lexical_overlap(fares, "pcedt", side) for side in ("left", "right")]
+    overlaps = [
+        labels.lexical_overlap(training_rows(fares), "pcedt", side) for side in ("left", "right")
+    ]
     assert [round(table.loc["AIM", "RSTR"], 2) for table in overlaps] == [78.35, 73.63]
 
 
 def test_information(fares):
-    table = describe.label_information(fares).round(2)
-    assert table.entropy.tolist() == [1.60, 2.26]
-    assert table["mutual information"].tolist() == [0.19, 0.19]
+    both = [training_rows(fares)[task] for task in TASKS]
+    assert [round(entropy(one), 2) for one in both] == [1.60, 2.26]
+    assert round(mutual_information(*both), 2) == 0.19
 
 
 def test_baselines(fares):
-    test = analysis.baselines(fares).query("split == 'test'")
+    test = pd.concat(single_task.baselines_for(fares, task) for task in TASKS)
     scores = seed_scores(test, accuracy, ["model", "task"]).round(1)
     assert scores.iloc[0].tolist() == [72.9, 51.2, 77.2, 50.9]
 
 
 def test_label_noise(real):
-    noise = describe.label_noise(real(load_occurrences), ["nombank", "pcedt"]).round()
+    noise = claims.label_noise(real(claims.load_occurrences), ["nombank", "pcedt"]).round()
     assert noise.compounds.tolist() == [2246, 2246]
     assert noise.agreement.tolist() == [96, 52]
     assert noise.loc["pcedt", "ceiling, at most"] == 72

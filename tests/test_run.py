@@ -13,8 +13,8 @@ from notebook_tools import assert_tables_compile, outputs, report_text
 
 from compound_lib import gather_results, open_question, open_study
 from compound_lib.errors import InputError
-from compound_lib.study.latex import to_latex
 from compound_lib.study.notebooks import find_notebooks
+from compound_lib.study.tables import to_latex
 from compound_lib.vectors.hub import MINILM, PINS
 
 QUICK = "--quick", "--jobs", 1
@@ -127,17 +127,18 @@ def test_a_notebook_never_writes_over_the_users_files(tiny_vectors, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
-def test_tables_leave_with_the_parameters_that_made_them(tiny_vectors, tmp_path):
+def test_any_change_of_a_parameter_moves_all_results_aside_whole(tiny_vectors, tmp_path):
     given, table = {"data": "sample", "vectors": tiny_vectors, "out": tmp_path}, pd.DataFrame([1])
     open_study(given).table(table, "any_folds", "")
     open_study(given, folds=3).table(table, "three_folds", "")
     open_question("q", epochs=3, out=tmp_path).table(table, "three_epochs", "")
-    open_study(given, folds=4), open_question("q", epochs=4, out=tmp_path)
-    assert [file.stem for file in tmp_path.glob("tables/*.csv")] == ["any_folds"]
-    (moved,) = tmp_path.glob("earlier/*/tables/three_folds.csv")
-    assert json.loads((moved.parents[1] / "run.json").read_bytes())["parameters"]["folds"] == 3
-    (tmp_path / "tables/any_folds.tex").unlink()
-    assert gather_results(tmp_path, "any_folds")["0"].tolist() == [1]
+    assert len(list(tmp_path.glob("tables/*.csv"))) == 3
+    open_question("q", epochs=4, out=tmp_path)
+    (earlier,) = tmp_path.glob("earlier/*")
+    assert not list(tmp_path.glob("tables/*")) and len(list(earlier.glob("tables/*.csv"))) == 3
+    assert json.loads((earlier / "run.json").read_bytes())["parameters"]["folds"] == 3
+    (earlier / "tables/any_folds.tex").unlink()
+    assert gather_results(earlier, "any_folds")["0"].tolist() == [1]
 
 
 def test_notebooks_side_by_side_lose_no_table(tiny_vectors, tmp_path):
@@ -153,7 +154,7 @@ def test_notebooks_side_by_side_lose_no_table(tiny_vectors, tmp_path):
 
 
 def test_run_json_has_the_revision_of_a_hub_model(tmp_path):
-    assert open_question("q", encoder="minilm", out=tmp_path).encoder == MINILM
+    open_question("q", out=tmp_path).uses("minilm")
     assert json.loads((tmp_path / "run.json").read_bytes())["revisions"] == {MINILM: PINS[MINILM]}
 
 
@@ -189,8 +190,8 @@ def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
 
 
 def test_tensorflow_is_not_loaded_until_a_model_is():
-    modules = "cli", "plots", "batch", "compounds.claims", "compounds.classifier"
-    modules += "lexical.commands", "lexical.analysis"
+    modules = "cli", "plots", "batch", "compounds.classifier"
+    modules += "tagging.commands", "tagging.analysis"
     code = "".join(f"import compound_lib.{name};" for name in modules)
     loaded = subprocess.check_output(
         [sys.executable, "-c", code + "import sys; print(*sys.modules)"]

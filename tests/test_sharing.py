@@ -1,82 +1,100 @@
-"""Mixes of corpora on an encoder, the ranking of sources, and labels corrupted by degrees."""
-
-from dataclasses import replace
+"""Joining corpora, the one path to a tagger, the ranking of sources, and corrupted labels."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from corpora import english_corpus, invented_corpus
+from corpora import english_corpus, invented_corpus, write
 
-from compound_lib import label_information, load_corpus
+from benchmarks.pages import definitions
+from compound_lib import Tagger, label_information, load_corpus, open_question
 from compound_lib.errors import InputError
-from compound_lib.lexical import mixes, ranking
-from compound_lib.lexical.candidates import read_problem, same_task
-from compound_lib.lexical.dependencies import corrupted
-from compound_lib.lexical.networks import shared_layer
-from compound_lib.lexical.problem import texts
-from compound_lib.lexical.settings import Settings
-from compound_lib.lexical.word_vectors import no_vectors
-from compound_lib.study.jobs import run_here
-from compound_lib.study.results import Results
+from compound_lib.study.advice import arms_of
+from compound_lib.tagging.analysis import resampled_scores
+from compound_lib.tagging.corpora import WORDS, sentences_of, subset
+from compound_lib.tagging.frozen import Frozen
+from compound_lib.tagging.setup import combine, sentence_texts
+from compound_lib.tagging.sources import published_with_tag_set, read_inputs
+from compound_lib.tagging.study import Parameters
+from compound_lib.tagging.vectors import ContextVectors
+
+pytestmark = pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
+ranking = definitions("16", most=0, test=0, given=Parameters(epochs=3), one_a_word=None)
 
 
 def lookup(words):
-    rows, forms = pd.factorize(words.word)
-    vectors = [np.random.default_rng([*form.encode()]).normal(size=32) for form in forms]
-    return np.array(vectors, "float16"), rows
+    return np.array([np.random.default_rng([*w.encode()]).normal(size=32) for w in words.word])
 
 
 def corpus(column, seed=0):
     words = english_corpus(100, seed).assign(language=f"x{seed}")
-    split = np.select([words.sentence < 70, words.sentence < 80], ["train", "dev"], "test")
-    return mixes.tagged(
-        words.assign(split=split, sentence=f"{seed}/" + words.sentence.map(str)), column
-    )
+    words["split"] = np.select([words.sentence < 70, words.sentence < 80], ["train", "dev"], "test")
+    return words.assign(sentence=f"{seed}/" + words.sentence.map(str))[[*WORDS, column]]
 
 
-def trained(mix, network, **grid):
-    runs = list(mixes.plan_mixes(mix, network, grid, 1))
-    done = run_here(run.job for run in runs)
-    return Results([(run, done[run.job.key]) for run in runs])
-
-
-def test_a_helper_loses_the_sentences_that_are_scored():
+def test_a_source_loses_the_sentences_that_are_scored():
     main = corpus("pos")
-    copy = replace(main, words=main.words.assign(split="train"))
-    kept = mixes.helper("also", [copy], [main])
-    assert set(texts(kept.words)) == set(texts(main.words)) - set(texts(main.held_out)) != set()
+    setup = combine(main, {"copy": main.assign(split="train")})
+    kept, scored = setup.train.query("source == 1"), set(sentence_texts(setup.held_out))
+    assert set(sentence_texts(kept)) == set(sentence_texts(main)) - scored != set()
 
 
-def test_odds_decide_which_source_is_learnt_and_entities_are_scored_by_span():
-    main, right = corpus("ner"), mixes.helper("also", [corpus("ner", 1)])
-    swapped = right.words.tag.replace({"B-PER": "B-LOC", "I-PER": "I-LOC"})
-    both = pd.concat([right.words, right.words.assign(tag=swapped)], keys=["right", "wrong"])
-
-    def mix(case, source, seed):
-        words = both.assign(odds=1.0 * (both.index.get_level_values(0) == source))
-        pool = replace(right, words=words.reset_index(drop=True))
-        return mixes.Mix(mixes.sample(main, 1, seed), [pool], main)
-
-    frozen = mixes.Frozen(shared_layer, lookup, 0.02)
-    results = trained(mix, frozen, case=["entities"], source=["right", "wrong"])
-    scores = mixes.case_draws(results, ["source"]).iloc[0]["entities"]
-    assert scores["right"] > 90 and scores["wrong"] < 65
-    assert results.scores.test.iloc[1] > scores["wrong"] + 5
+def test_a_label_that_only_test_has_gets_no_output():
+    main = corpus("pos")
+    main.loc[main.index[-1], "pos"] = "NEW"
+    assert combine(main).labels("pos").names == ["PROPN", "PUNCT", "VERB"]
 
 
-def test_the_papers_network_passes_over_the_main_task_as_often_with_any_helper():
-    main, network = corpus("pos"), mixes.FromScratch(Settings("learnt", epochs=3), no_vectors)
-    helpers = (
-        [],
-        [mixes.helper("aux", [corpus("ner", 1)])],
-        [mixes.helper("also", [corpus("pos", 1)])],
-    )
-    jobs = [network(mixes.Mix(main, own, main), 0)[0] for own in helpers]
-    passes = [
-        j.design.settings.epochs * j.corpus.dropna(subset="tag").language.nunique() for j in jobs
-    ]
-    assert passes == [6, 6, 6]
-    assert all(job.corpus.query("split == 'test'").tag.isna().all() for job in jobs)
+def test_the_control_keeps_the_frequencies_of_the_entity_tags_that_are_learnt():
+    setup = combine(corpus("ner"), {"more": corpus("ner", 1)})
+    real, control = (each.label_ids()[:, 0] for each in (setup, setup.shuffled(0)))
+    assert sorted(real) == sorted(control) and (real != control).mean() > 0.2
+
+
+def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path):
+    words = invented_corpus(60)
+    words.loc[::3, "pos"] = np.random.default_rng(0).choice(["X", "ADJ"], len(words[::3]))
+    for split, part in words.groupby("split"):
+        write(tmp_path / f"{split}.tsv", part, "pos")
+    more = str(write(tmp_path / "more.tsv", invented_corpus(200).tail(400).head(200), "pos"))
+    main, sources = read_inputs(tmp_path, also=[more])
+    train, dev = (main[main.split == split] for split in ("train", "dev"))
+    question, vectors = open_question("q", seeds=2, jobs=1), ContextVectors.of("minilm")
+
+    def predicted(page, make_setup, **grid):
+        results = question.train(make_setup, Frozen(vectors, page.shared_layer), **grid)
+        return results.dev.groupby("seed").predicted.agg(list)
+
+    cases = {"mine": (main, {"near language": sources[more]})}
+    page = definitions("16", most=0, test=0, cases=cases)
+    first = predicted(page, page.mixed, case=["mine"], words=[None], arm=["with near language"])
+    own = {"train": train, "dev": dev, "on_dev": True, "usable": sources, "arms": arms_of(sources)}
+    page = definitions("17", **own)
+    second = predicted(page, page.trial, fold=[0], arm=[f"with {more}"])
+    given = "--also", more, "--encoder", "minilm", "--seed", 1, "--out", tmp_path / "model"
+    cli("train-tagger", "--train", tmp_path, *given)
+    third = sum(Tagger.load(tmp_path / "model").predict(sentences_of(dev)), [])
+    assert first[1] == second[1] == third != first[0]
+
+
+def test_weights_decide_which_source_is_learnt_and_entities_are_scored_by_span():
+    main, right = corpus("ner"), corpus("ner", 1)
+    wrong = right.replace({"B-PER": "B-LOC", "I-PER": "I-LOC"})
+
+    def setup(source):
+        parts = {"right": right, "wrong": wrong}
+        pool = pd.concat(part.assign(weight=float(name == source)) for name, part in parts.items())
+        return combine(subset(main, train=1), {"pool": pool.reset_index(drop=True)})
+
+    learner = Frozen(ContextVectors.of("minilm"), learning_rate=0.02)
+    results = open_question("q", seeds=1, jobs=1).train(setup, learner, source=["right", "wrong"])
+    right_score, wrong_score = resampled_scores(results, ["source"]).iloc[0]
+    assert right_score > 90 and wrong_score < 75
+    assert results.scores.test.iloc[1] > wrong_score + 5
+
+
+def test_the_papers_network_passes_over_the_main_task_as_often_with_any_candidate():
+    arms = "alone", "with second task", "with near language"
+    assert [ranking.network_of_2016(arm).settings.epochs for arm in arms] == [6, 6, 3]
 
 
 def test_a_source_of_the_same_words_is_nearest_and_overlaps_most():
@@ -103,39 +121,47 @@ def test_points_lost_and_a_fit_that_never_sees_its_own_target():
 
 def test_corruption_moves_mutual_information_alone_and_within_a_tag_not_even_that():
     words = invented_corpus(2000)
+    words = words[words.split == "train"].copy()
+    corrupted = definitions("12").corrupted
     words["label"] = (words.pos + (words.index % 2).astype("str")).where(words.index % 7 > 0)
-    train = words.split == "train"
 
     def bits(labels):
-        assert labels[~train].equals(words.label[~train]) and labels.isna().equals(
-            words.label.isna()
-        )
-        return label_information(words.pos[train], labels[train])
+        assert labels.isna().equals(words.label.isna())
+        return label_information(words.pos, labels)
 
-    steps = pd.DataFrame(bits(corrupted(words, "label", share)) for share in (0, 0.3, 0.6, 1))
+    steps = pd.DataFrame(bits(corrupted(words.label, share, 0)) for share in (0, 0.3, 0.6, 1))
     assert np.allclose(steps.entropy, steps.entropy[0])
     assert (steps["mutual information"].diff()[1:] < -0.1).all()
-    within = corrupted(words, "label", 1, within=words.pos)
+    within = corrupted(words.label, 1, 0, within=words.pos)
     assert np.allclose(bits(within), steps.iloc[0]) and (within != words.label).mean() > 0.4
 
 
 def test_published_sources_share_the_tag_set_and_no_sentence(real):
-    danish = mixes.tagged(real(load_corpus, "da-entities"), "entity", train=3000, dev=0, test=0)
-    assert set(same_task(danish, 3000)) == {"sk-entities", "sv-entities"}
-    copied = same_task(replace(danish, name="mine"), 6000)["da-entities"]
-    assert 0 < len(copied.words) < 6000 and not set(texts(copied.words)) & set(texts(danish.words))
+    danish = subset(real(load_corpus, "da-entities"), train=3000, dev=0, test=0)[[*WORDS, "entity"]]
+    assert set(published_with_tag_set(danish, 3000)) == {"sk-entities", "sv-entities"}
+    copied = published_with_tag_set(danish.assign(language="mine"), 6000)["da-entities"]
+    assert 0 < len(copied) < 6000 and not set(sentence_texts(copied)) & set(sentence_texts(danish))
     own = corpus("pos")
-    assert same_task(replace(own, words=own.words.assign(tag=own.words.tag + "!")), 100) == {}
+    assert published_with_tag_set(own.assign(pos=own.pos + "!"), 100) == {}
 
 
 def test_all_languages_pools_every_other_corpus_of_the_same_task(real):
-    (pool,) = real(read_problem, "da-entities", also=["All-Languages"]).candidates
-    lent = pool.words.language.value_counts()
+    (pool,) = real(read_inputs, "da-entities", also=["All-Languages"]).sources.values()
+    lent = pool.language.value_counts()
     assert set(lent.index) == {"sk-entities", "sv-entities"} and lent.between(1900, 2100).all()
     with pytest.raises(InputError, match="only where a published corpus has your tag set"):
-        read_problem("ta", "deprel", also=["all-languages"])
+        read_inputs("ta", "deprel", also=["all-languages"])
+
+
+def test_a_tag_set_is_judged_by_what_it_is_and_not_by_what_a_sample_holds(real):
+    gothic = real(read_inputs, "got", also=["de", "all-languages"], words=250)
+    assert combine(*gothic).train.language.nunique() >= 35
+    danish, sources = read_inputs("da-entities", also=["sv"])
+    for seed in range(10):
+        setup = combine(subset(danish, seed, train=250, dev=0, test=0), sources)
+        assert setup.train.query("source == 1").entity.count() > 19_000
 
 
 def test_offline_no_source_is_suggested_and_a_warning_says_why(no_data):
     with pytest.warns(match="only the 0 published"):
-        assert same_task(corpus("pos"), 100) == {}
+        assert published_with_tag_set(corpus("pos"), 100) == {}

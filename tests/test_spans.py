@@ -9,8 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seqeval import metrics
 
-from compound_lib.lexical.scoring import tagging_scores
-from compound_lib.lexical.spans import SCHEMES, best_legal, in_scheme, scheme_of, spans
+from compound_lib.tagging.spans import (
+    SCHEMES,
+    best_legal,
+    in_scheme,
+    scheme_of,
+    spans,
+    tagging_scores,
+)
 
 LABELS = ["O", *(f"{mark}-{kind}" for kind in ("PER", "LOC") for mark in "BIES")]
 tags = st.sampled_from(LABELS)
@@ -24,7 +30,7 @@ def starts_of(sentences):
 def test_span_scores_are_seqevals_even_on_illegal_sequences(sentences):
     gold, found = ([[pair[side] for pair in s] for s in sentences] for side in (0, 1))
     gold, found = ([*side, ["S-PER"]] for side in (gold, found))
-    words = pd.DataFrame({"sentence": starts_of(gold).cumsum(), "tag": sum(gold, [])})
+    words = pd.DataFrame({"sentence": starts_of(gold).cumsum(), "gold": sum(gold, [])})
     ours = tagging_scores(words, np.array(sum(found, []), object))
     theirs = metrics.precision_score, metrics.recall_score, metrics.f1_score
     for name, score in zip(("precision", "recall", "span_f1"), theirs, strict=True):

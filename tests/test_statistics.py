@@ -7,12 +7,14 @@ from sklearn.metrics import accuracy_score, f1_score, mutual_info_score
 
 from benchmarks import verdicts
 from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
+from benchmarks.pages import definitions
 from compound_lib import metrics
-from compound_lib.compounds import analysis, claims, variants
-from compound_lib.compounds.settings import MODELS
-from compound_lib.significance import ENOUGH_SEEDS, compare, holm, score_table, seed_scores, verdict
+from compound_lib.compounds import analysis
+from compound_lib.compounds.builders import MODELS
+from compound_lib.stats import ENOUGH_SEEDS, compare, holm, score_table, seed_scores, verdict
 
 LABEL = st.sampled_from("abcd")
+claims = definitions("07")
 
 
 @given(st.lists(st.tuples(LABEL, LABEL), min_size=1))
@@ -119,13 +121,13 @@ def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):
     scored = {"nombank": ["ARG1", "ARGM-TMP"], "pcedt": ["RSTR", "TWHEN"]}
     draws, by_seed = claims.our_effects(test, sample, scored)
     assert by_seed.iloc[0, 0] == pytest.approx(100 * (rows.nombank != "ARG1").mean() / 5)
-    found = claims.verdicts(draws, None, "v", ENOUGH_SEEDS).verdict.str.split().str[0].tolist()
+    found = claims.judge_claims(draws, None, ENOUGH_SEEDS).verdict.str.split().str[0].tolist()
     assert found[:7] == ["holds", "not", "not", "not", "reversed", "holds", "reversed"]
     assert found[7] == "cannot"  # the sample has one test compound of two unseen words
     parts = claims.unseen_gain_by_frequency(test, sample, "nombank").gain
     assert parts.tolist() == pytest.approx([0, draws.iloc[0, 5]])
-    assert claims.verdicts(draws, None, "v", 3).verdict.str.endswith("(provisional)").all()
-    assert claims.verdicts(draws, None, "v", 1, quick=True).verdict.str.startswith("no v").all()
+    assert claims.judge_claims(draws, None, 3).verdict.str.endswith("(provisional)").all()
+    assert claims.judge_claims(draws, None, 1, quick=True).verdict.str.startswith("no v").all()
 
 
 def test_a_scores_interval_is_shown_between_0_and_100():
@@ -136,7 +138,8 @@ def test_a_scores_interval_is_shown_between_0_and_100():
 
 
 def test_the_answer_does_not_count_memorizing_as_a_gain():
-    table = claims.state_claims(["a", "b"]).assign(verdict="not distinguishable from noise")
+    stated = claims.contrasts(pd.DataFrame(), ["a", "b"]).columns
+    table = pd.DataFrame({"verdict": "not distinguishable from noise"}, stated)
     table.loc[table.index[[3, 7]], "verdict"] = "holds"
     assert "no clear gain" in (said := claims.answer(table)) and "no gain from sharing" in said
     table.loc[table.index[1], "verdict"] = "smaller than claimed (provisional)"
@@ -147,7 +150,7 @@ def test_the_answer_does_not_count_memorizing_as_a_gain():
 def test_halves_leave_test_alone_and_borrow_no_compound_of_ours(sample):
     other = pd.DataFrame({"left": [f"w{n}" for n in range(999)], "right": "x", "label": "L"})
     other = pd.concat([sample[["left", "right"]].assign(label="leak"), other], ignore_index=True)
-    made = variants.halves(False), variants.halves(True), variants.borrowed_half(other)
+    made = claims.halves(False), claims.halves(True), claims.borrowed_half(other)
     same, apart, borrowed = (variant(sample, "nombank", 0) for variant in made)
     train, main = sample.split == "train", same.nombank.notna()
     for data in same, apart, borrowed:

@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compound_lib import Tagger
-from compound_lib.lexical.corpora import sentences_of
-from compound_lib.lexical.experiment import tagger_job
-from compound_lib.lexical.models.batches import Text, tagging_grids, training_grids
-from compound_lib.lexical.models.bigru_job import weights_in
-from compound_lib.lexical.settings import Settings, Setup
-from compound_lib.lexical.word_vectors import no_vectors
-from compound_lib.model_files import save_model
+from compound_lib.io.archives import save_model
+from compound_lib.tagging.batches import Text, tagging_grids, training_grids
+from compound_lib.tagging.bigru import BiGRU
+from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.learners import tagger_job
+from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.setup import combine
 from compound_lib.vectors.encoder import Encoder
 
-SETTINGS = Settings("learnt", bypass=True, epochs=3)
+LEARNER = BiGRU(Settings("learnt", bypass=True, epochs=3), auxiliary_weight=0.5)
 STORED = Path(__file__).parent / "stored"
 
 
@@ -28,10 +28,10 @@ def corpus():
 
 
 @pytest.fixture(scope="module")
-def job(corpus):
+def setup(corpus):
     apart = corpus.sentence.str.fullmatch(r"train\d*[05]")
     corpus = corpus.assign(pos=corpus.pos.mask(apart), length=corpus.length.where(apart))
-    return tagger_job(Setup(corpus, {"pos": 1, "length": 0.5}, SETTINGS), no_vectors)
+    return combine(corpus)
 
 
 @given(st.lists(st.integers(1, 300), min_size=1, max_size=30))
@@ -43,8 +43,8 @@ def test_every_word_is_in_exactly_one_batch(lengths):
 
 @pytest.mark.parametrize("backwards", [False, True])
 def test_the_gru_and_its_gradients_are_keras_s_on_each_sentence_of_a_row(backwards):
-    from compound_lib.backend import keras, tf
-    from compound_lib.lexical.models.layers import GRU
+    from compound_lib.engine.backend import keras, tf
+    from compound_lib.tagging.layers import GRU
 
     keras.utils.set_random_seed(0)
     x, present = tf.random.normal((7, 4)), tf.constant([[1.0], [1], [1], [0], [1], [1], [1]])
@@ -72,18 +72,18 @@ def test_the_gru_and_its_gradients_are_keras_s_on_each_sentence_of_a_row(backwar
     assert all(np.allclose(*pair, atol=1e-3) for pair in gradients)
 
 
-def test_it_learns_context_and_spelling_and_a_seed_gives_one_result(corpus, job):
-    first, other, again = (job.but(seed=seed).run() for seed in (0, 1, 0))
-    tags = np.array(job.design.vocabulary.labels["pos"])
-    assert (tags[first["predicted"]] == corpus.pos[corpus.split != "train"]).all()
+def test_it_learns_context_and_spelling_and_a_seed_gives_one_result(corpus, setup):
+    first, other, again = (LEARNER.fit(setup, seed) for seed in (0, 1, 0))
+    assert (first.tag(setup.held_out) == corpus.pos[corpus.split != "train"]).all()
+    first, other, again = first.record, other.record, again.record
     assert np.allclose(first["history"][:, 0], again["history"][:, 0], rtol=1e-3)
     assert not np.allclose(first["history"][:, 0], other["history"][:, 0], rtol=1e-3)
 
 
-def test_the_auxiliary_head_learns_its_own_labels_and_padding_changes_nothing(corpus, job):
-    network, test = job.design.build(0), corpus[corpus.split == "test"]
-    network.set_weights(weights_in(job.but(keep_weights=True).run()))
-    known = job.design.vocabulary
+def test_the_auxiliary_head_learns_its_own_labels_and_padding_changes_nothing(corpus, setup):
+    model, test = LEARNER.fit(setup), corpus[corpus.split == "test"]
+    network, known = model.design.build(0), model.design.vocabulary
+    network.set_weights(model.weights)
 
     def logits(rows):
         text, found = Text(rows, known), np.zeros((2, len(rows), 3))
@@ -100,10 +100,10 @@ def test_the_auxiliary_head_learns_its_own_labels_and_padding_changes_nothing(co
 
 def test_no_test_label_and_no_auxiliary_dev_label_reaches_a_job(corpus):
     def key(rows):
-        return tagger_job(Setup(rows, {"pos": 1, "length": 1}, SETTINGS), no_vectors).key
+        return tagger_job(LEARNER, combine(rows)).key
 
     def changed(task, split):
-        return corpus.assign(**{task: corpus[task].mask(corpus.split == split, "other")})
+        return corpus.assign(**{task: corpus[task].mask(corpus.sentence == f"{split}0", "other")})
 
     hidden = ("pos", "test"), ("length", "test"), ("length", "dev")
     assert {key(changed(*where)) for where in hidden} == {key(corpus)}

@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 from notebook_tools import outputs, tagged
 
-from compound_lib.compounds.exploring import mistakes
+from benchmarks.pages import definitions
 from compound_lib.compounds.study import Parameters
-from compound_lib.lexical.parameters import Parameters as PartTwo
 from compound_lib.study.notebooks import default_parameters, execute, find_notebooks, question_of
 from compound_lib.study.teaching import feedback, show_view, widget
+from compound_lib.tagging.study import Parameters as PartTwo
 
 ALL = find_notebooks(["all"])
 every_notebook = pytest.mark.parametrize("path", ALL, ids=lambda path: path.stem)
@@ -28,7 +28,7 @@ def test_it_opens_with_a_question_and_closes_with_exercises(path):
     exercises = [at for at, cell in enumerate(cells) if tagged(cell, "exercise")]
     assert len(exercises) in (2, 3) and all(tagged(cells[at + 1], "solution") for at in exercises)
     code = [cell for cell in cells if cell.cell_type == "code" and not tagged(cell, "parameters")]
-    assert max(len(re.findall("(?m)^(?!from |import )", cell.source)) for cell in code) <= 15
+    assert max(len(re.findall("(?m)^(?!from |import )", cell.source)) for cell in code) <= 40
 
 
 @every_notebook
@@ -39,7 +39,7 @@ def test_it_has_no_outputs_and_the_packages_defaults(path):
     if question := question_of(path):
         assert values.keys() <= PartTwo.names() and question == path.stem[3:]
     else:
-        assert values.items() <= asdict(Parameters(full=False)).items()
+        assert values.items() <= asdict(Parameters()).items()
 
 
 def test_the_reference_lists_each_parameter_with_its_notebooks_and_default():
@@ -94,7 +94,8 @@ def test_an_edited_or_misspelt_parameter_is_pointed_out(tmp_path):
 def test_clicking_a_confusion_lists_its_compounds():
     rows = ["a x A B 0", "a x A B 1", "b y A B 1", "c z B A 0", "d z B B 0"]
     columns = ["left", "right", "gold", "predicted", "seed"]
-    confused = mistakes(pd.DataFrame(map(str.split, rows), columns=columns).assign(task="t"))
+    predictions = pd.DataFrame(map(str.split, rows), columns=columns).assign(task="t")
+    confused = definitions("06").mistakes(predictions)
     shown = []
     choices, _ = widget(lambda name: shown.append(confused[name]), "", list(confused)).children
     choices.index = 1

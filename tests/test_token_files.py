@@ -8,9 +8,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from compound_lib.errors import DataWarning, InputError
-from compound_lib.lexical.files import tokens
-from compound_lib.lexical.files.tokens import read_tokens
-from compound_lib.lexical.files.writing import as_columns, as_conllu, as_json_lines
+from compound_lib.io import tokens
+from compound_lib.io.token_output import as_columns, as_conllu, as_json_lines
+from compound_lib.io.tokens import read_tokens
 
 CONLLU = """\
 # sent_id = 1

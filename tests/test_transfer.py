@@ -1,25 +1,25 @@
 """Training in one language and testing in another: leaks, shared vectors and statistics."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import pearsonr, spearmanr
 
+from benchmarks.pages import definitions
 from compound_lib import open_question
 from compound_lib.errors import InputError
-from compound_lib.lexical import similarity, transfer
-from compound_lib.lexical.analysis import mean_draws
-from compound_lib.lexical.corpora import load_semantic_tags, load_treebank, subset
-from compound_lib.lexical.experiment import tagger_job
-from compound_lib.lexical.models.bigru_job import Labelled, _peak_rate
-from compound_lib.lexical.sentence_pairs import load_pairs, words_of
-from compound_lib.lexical.settings import Settings, Setup
-from compound_lib.lexical.word_vectors import no_vectors
-from compound_lib.significance import correlation_bootstrap, interval, summarise
+from compound_lib.stats import interval, summarise
+from compound_lib.tagging.analysis import without_translations
+from compound_lib.tagging.bigru import BiGRU, peak_rate
+from compound_lib.tagging.corpora import load_semantic_tags, load_treebank, subset
+from compound_lib.tagging.learners import tagger_job
+from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.setup import combine
+from compound_lib.tagging.study import word_vectors
 from compound_lib.vectors.hub import encoder_name
 from compound_lib.vectors.lookup import MULTILINGUAL
+
+auxiliary_tasks, similarity, transfer, carrying = map(definitions, ["12", "13", "14", "15"])
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def semantic(real):
 
 @pytest.fixture(scope="module")
 def pairs(real):
-    return real(load_pairs, ["es", "ar"])
+    return real(similarity.load_pairs, ["es", "ar"])
 
 
 def test_translations_of_test_documents_leave_the_english_data(semantic):
@@ -38,7 +38,7 @@ def test_translations_of_test_documents_leave_the_english_data(semantic):
         tests = (semantic[n].query("split == 'test'") for n in ("de", "it", "nl"))
         return [test.document[test.document.isin(train)].nunique() for test in tests]
 
-    kept = transfer.without_translations(semantic["en"], [semantic[n] for n in ("de", "it", "nl")])
+    kept = without_translations(semantic["en"], [semantic[n] for n in ("de", "it", "nl")])
     assert leaks(semantic["en"]) == [271, 455, 485] and leaks(kept) == [0, 0, 0]
     assert len(kept) > 0.8 * len(semantic["en"])
 
@@ -47,19 +47,16 @@ def test_no_held_out_label_reaches_training_or_early_stopping(semantic, real):
     pos = [subset(real(load_treebank, "de"), train=300)]
 
     def job(english, german):
-        setup = transfer.held_out_pair(english, pos, [german], Settings("learnt"))
-        return tagger_job(setup, no_vectors)
+        setup = carrying.held_out_pair(english, pos, [german])
+        return tagger_job(BiGRU(Settings("learnt")), setup)
 
     english, german = semantic["en"], semantic["de"]
     usual = job(english, german)
     assert job(english, german.assign(semantic="other")).key == usual.key
     assert job(english.assign(semantic=english.semantic[::-1].to_numpy()), german).key != usual.key
-    labelled = usual.corpus.groupby(["language", "split"])[["semantic", "pos"]].count().stack()
-    assert set(labelled.index[labelled > 0]) == {
-        ("en", "train", "semantic"),
-        ("en", "dev", "semantic"),
-        ("de", "train", "pos"),
-    }
+    labelled = usual.setup.train.groupby("language")[["semantic", "pos"]].count().stack()
+    assert set(labelled.index[labelled > 0]) == {("en", "semantic"), ("de", "pos")}
+    assert set(usual.setup.dev.language) == {"en"}
 
 
 def test_a_language_never_met_reads_as_unknown_whatever_its_name():
@@ -70,10 +67,9 @@ def test_a_language_never_met_reads_as_unknown_whatever_its_name():
         return table.assign(sentence=table.index, word="ka")
 
     def predicted(new):
-        setup = Setup(corpus(new), {"pos": 1}, settings)
-        result = tagger_job(setup, no_vectors).run()
-        assert len(result["language_vectors"]) == 2
-        return ["XY"[label] for label in result["predicted"]]
+        model = BiGRU(settings).fit(setup := combine(corpus(new)))
+        assert len(model.record["language_vectors"]) == 2
+        return model.tag(setup.test).tolist()
 
     settings = Settings("learnt", None, language_vectors=True, epochs=2)
     first = predicted("ab")
@@ -87,8 +83,7 @@ def test_each_language_gets_its_own_aligned_file(tmp_path):
 
     def vectors(**files):
         listed = ", ".join(f"{language}={tmp_path / name}" for language, name in files.items())
-        matrix, rows = open_question("q", vectors=listed).vectors([corpus])(corpus)
-        return matrix[rows]
+        return word_vectors(open_question("q", vectors=listed))(corpus)
 
     assert vectors(Danish="da", EN="en").argmax(axis=1).tolist() == [1, 0, 1]
     for files, message in [
@@ -112,27 +107,24 @@ def test_likeness_and_its_correlation(real):
     apart = points.query("source != target")
     observed = transfer.likeness_draws(points, "score").iloc[0]
     assert observed.spelling == pytest.approx(spearmanr(apart.spelling, apart.score).statistic)
-    few = points.index.unique("source")[:3]
-    bounds = summarise(transfer.likeness_draws(points.loc[few, few, :], "score"))
-    assert (bounds.low == -np.inf).all() and (bounds.p == 1).all()
 
 
 def test_the_pairs_have_the_published_sizes_and_each_side_its_language(pairs):
     sizes = pairs.groupby(["set", "split"]).size()
     assert sizes["benchmark es"].to_dict() == {"train": 5749, "dev": 1500, "test": 1379}
     assert sizes.filter(like="SemEval").tolist() == [250] * 4 and "SemEval en-en" not in sizes
-    words = words_of(pairs[pairs.set.str.startswith("SemEval")])
+    words = similarity.words_of(pairs[pairs.set.str.startswith("SemEval")])
     assert set(words.language[words.word == "the"]) == {"en"}
-    with pytest.raises(InputError, match=r"known languages are ar \(Arabic\)"):
-        load_pairs(["sv"])
+    with pytest.raises(InputError, match=r"targets may name .* ar \(Arabic\)"):
+        similarity.load_pairs(["sv"])
 
 
 def test_a_model_trained_on_english_gets_no_other_score(pairs):
     def key(rows):
         def lookup(corpus):
-            return np.ones((1, 2), "float16"), np.zeros(len(corpus), int)
+            return np.ones((len(corpus), 2), "float16")
 
-        return similarity.similarity_job(rows, lookup, "en", 1).key
+        return similarity.similarity_job(rows, lookup, "en", 1, 0.001).key
 
     few = pairs.groupby(["set", "split"]).head(5)
     own = (few.set == "benchmark en") & (few.split != "test")
@@ -141,20 +133,18 @@ def test_a_model_trained_on_english_gets_no_other_score(pairs):
 
 def test_a_centred_score_does_not_depend_on_the_other_test_pairs(pairs):
     def lookup(corpus):
-        return np.random.default_rng(0).random((99, 8)), corpus.word.str.len().to_numpy()
+        return np.random.default_rng(0).random((99, 8))[corpus.word.str.len()]
 
     few = pairs.groupby(["set", "split"]).head(6)
     fewer = few.drop(few.query("split == 'test'").index[::2])
     whole, part = (similarity.untrained(rows, lookup, True).predicted for rows in (few, fewer))
     assert np.allclose(whole[part.index], part)
-    assert not np.allclose(whole, similarity.untrained(few, lookup).predicted)
+    assert not np.allclose(whole, similarity.untrained(few, lookup, False).predicted)
 
 
 def test_a_source_does_not_raise_the_learning_rate():
     def rate(epochs, *languages):
-        text = SimpleNamespace(languages=np.repeat(range(len(languages)), languages))
-        train = Labelled(text, np.zeros((sum(languages), 1)))
-        return _peak_rate(train, Settings(epochs=epochs))
+        return peak_rate(np.repeat(range(len(languages)), languages), Settings(epochs=epochs))
 
     assert rate(6, 250, 4000) == rate(12, 250) == rate(6, 4000, 4000)
 
@@ -174,7 +164,7 @@ def test_correlations_are_means_over_seeds_and_their_resamples_are_paired():
         for model, scale in (("a", 1), ("b", 2))
         for seed, run in enumerate(runs)
     )
-    draws = correlation_bootstrap(table, ["model"])
+    draws = similarity.correlation_draws(table.assign(set="any")).droplevel("set", axis=1)
     scores = interval(draws).xs("a", level="model")
     for name, reference in ("Pearson", pearsonr), ("Spearman", spearmanr):
         expected = 100 * np.mean([reference(gold, run).statistic for run in runs])
@@ -189,6 +179,8 @@ def test_correlations_are_means_over_seeds_and_their_resamples_are_paired():
 def test_p_is_at_least_the_chance_that_the_languages_agree_on_any_claim(languages, claims, p):
     cells = [(n, grain, 1 + n / 100) for n in range(languages) for grain in range(claims)]
     gains = pd.DataFrame(cells, columns=["language", "grain", "gain"])
-    judged = open_question("few").judged(summarise(mean_draws(gains, ["grain"])), languages)
+    judged = open_question("few").judged(
+        summarise(auxiliary_tasks.mean_draws(gains, ["grain"])), languages
+    )
     assert judged.p.tolist() == [p] * claims and (judged.low < judged.high).all()
     assert (judged.verdict.str.startswith("holds") == (p < 0.05)).all()

@@ -14,10 +14,12 @@ import pandas as pd
 import psutil
 import pytest
 
-from compound_lib import open_study, storage
+from compound_lib import open_study
+from compound_lib.engine.cache import recall
+from compound_lib.engine.keys import code_version
+from compound_lib.engine.workers import _foretell
 from compound_lib.errors import DataWarning, InputError
-from compound_lib.fingerprints import code_version
-from compound_lib.study.workers import _foretell
+from compound_lib.io.archives import write_arrays
 
 MODELS, SEEDS = ["STL", "TL_E"], 4
 RUNS = 2 * len(MODELS) * SEEDS
@@ -53,7 +55,7 @@ def test_parallel_equals_serial_and_a_repeat_trains_nothing(serial, train, cache
     pd.testing.assert_frame_equal(train(), serial)
     assert len(stored(cache)) == RUNS
     assert serial.groupby("seed").predicted.agg(tuple).nunique() == SEEDS
-    monkeypatch.delattr("compound_lib.study.workers.open_executor")
+    monkeypatch.delattr("compound_lib.engine.workers.open_executor")
     pd.testing.assert_frame_equal(train(), serial)
 
 
@@ -140,16 +142,16 @@ def test_the_time_left_is_told_once_and_ignores_the_slow_start(capsys, seconds, 
 
 def test_the_cache_never_unpickles(cache):
     with pytest.raises(ValueError, match="pickle"):
-        storage.write_arrays(cache / "file", {"a": np.array([print], object)})
+        write_arrays(cache / "file", {"a": np.array([print], object)})
     (cache / "runs").mkdir(parents=True)
     np.savez(cache / "runs" / "key.npz", contents=np.array(["a"]), a=np.array([print], object))
     with pytest.warns(DataWarning, match="damaged"):
-        assert storage.recall("runs", "key") is None
+        assert recall("runs", "key") is None
 
 
-def test_the_code_version_ignores_only_comments(tmp_path, monkeypatch):
+def test_the_code_version_ignores_comments_and_docstrings(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    for name, source in {"a": "x = 1\n", "b": "x  =  1  # one\n", "c": "x = 2\n"}.items():
+    for name, source in {"a": "x = 1\n", "b": '"""B."""\nx  =  1  # one\n', "c": "x = 2\n"}.items():
         (tmp_path / f"mine_{name}.py").write_text(source)
     a, b, c = (code_version(f"mine_{name}") for name in "abc")
     assert a == b != c

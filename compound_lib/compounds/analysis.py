@@ -1,43 +1,48 @@
-"""Baselines, and tables about where the models go wrong."""
+"""Scores, controls and drawings that several notebooks on compounds share."""
 
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import FancyBboxPatch
 
-from compound_lib.compounds.describe import training_rows, unseen
-from compound_lib.compounds.experiment import scored_items
-from compound_lib.compounds.splits import held_out, task_names
+from compound_lib.compounds.splits import auxiliary_task, training_rows
 from compound_lib.metrics import Metric, accuracy, macro_f1
-from compound_lib.study.results import describe_run
+from compound_lib.plots import Chart, colour, panels
+from compound_lib.stats import shuffled
+from compound_lib.study.study import Study
 
-Scored = Mapping[str, Sequence[str]]
-
-
-def baselines(compounds: pd.DataFrame) -> pd.DataFrame:
-    """Predictions of the majority label, and of the right word's most frequent label in train.
-
-    A tie goes to the label that is first in the alphabet.
-    """
-    tables, rows = [], compounds[held_out(compounds)]
-    for task in task_names(compounds):
-        train = training_rows(compounds).dropna(subset=task)
-        majority = train[task].mode()[0]
-        counts = train.groupby(["right", task]).size().reset_index(name="n")
-        usual = counts.loc[counts.groupby("right").n.idxmax()].set_index("right")[task]
-        guesses = {"majority": majority, "right word": rows.right.map(usual).fillna(majority)}
-        for model, predicted in guesses.items():
-            run = describe_run("", model, "", task, 0)
-            items = scored_items(compounds, task).assign(predicted=predicted).dropna(subset="gold")
-            tables.append(pd.DataFrame(run, items.index).join(items))
-    return pd.concat(tables, ignore_index=True)
+SIDES = "left", "right"
+LAYERS = "embedding", "hidden", "softmax"
+COPIED_LAYERS = {"TL_E": LAYERS[:1], "TL_H": LAYERS[1:2], "TL_EH": LAYERS[:2]}
+SHARED_LAYERS = {"MTL_E": LAYERS[:1], "MTL_F": LAYERS[:2]}
+COLUMNS, WIDTH, HEIGHT = (0.0, 1.7), 1.0, 0.5  # of the boxes in a diagram
 
 
-def main_metrics(scored: Scored) -> dict[str, Metric]:
+def need_two_label_sets(study: Study) -> None:
+    """Ends the notebook here if the data has only one."""
+    if len(study.tasks) < 2:
+        study.stop(f"What follows needs two label sets, and there is only {study.tasks[0]}.")
+
+
+def shuffled_labels(compounds: pd.DataFrame, task: str, seed: int) -> pd.DataFrame:
+    """The control: the compounds with their auxiliary labels shuffled within each split."""
+    other = auxiliary_task(compounds, task)
+    return compounds.assign(**{other: shuffled(compounds[other], seed, within=compounds.split)})
+
+
+def main_metrics(scored: Mapping[str, Sequence[str]]) -> dict[str, Metric]:
     return {"accuracy": accuracy, "paper macro-F1": macro_f1(scored)}
 
 
 def label_f1(labels: Sequence[str]) -> dict[str, Metric]:
     return {label: macro_f1([label]) for label in labels}
+
+
+def unseen(rows: pd.DataFrame, compounds: pd.DataFrame) -> pd.DataFrame:
+    """Whether each row's left word, right word or both never stood in that place in train."""
+    new = pd.DataFrame({s: ~rows[s].isin(training_rows(compounds)[s].unique()) for s in SIDES})
+    return new.assign(both=new.left & new.right)
 
 
 def by_unseen(predictions: pd.DataFrame, compounds: pd.DataFrame) -> pd.DataFrame:
@@ -61,41 +66,44 @@ def across(table: pd.DataFrame, levels: list[str]) -> pd.DataFrame:
     return cells.unstack(levels).reindex(cells.index.droplevel(levels).unique(), columns=columns)
 
 
-def confusion(predictions: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
-    """The percent of each gold relation that got each prediction, over all the given rows."""
-    predicted = predictions.predicted.where(predictions.predicted.isin(labels), "(other)")
-    shares = 100 * pd.crosstab(predictions.gold, predicted, normalize="index")
-    present = [label for label in labels if label in shares.index]
-    return shares.reindex(present, columns=[*labels, "(other)"], fill_value=0.0)
-
-
-def never_predicted(predictions: pd.DataFrame, compounds: pd.DataFrame) -> pd.DataFrame:
-    """Per task, the gold relations that no model gave under any seed."""
-    table = {}
-    for task, rows in predictions.groupby("task", sort=False):
-        missed = sorted(set(rows.gold) - set(rows.predicted))
-        in_train = training_rows(compounds)[task].value_counts().reindex(missed, fill_value=0)
-        table[task] = {
-            "relations in test": rows.gold.nunique(),
-            "never predicted": len(missed),
-            "percent of test": 100 * rows.gold.isin(missed).mean(),
-            "which (count in train)": ", ".join(
-                f"{label} ({n})" for label, n in in_train.sort_values(ascending=False).items()
-            ),
-        }
-    return pd.DataFrame(table.values(), pd.Index(table, name="task"))
-
-
-def fixes_and_breaks(predictions: pd.DataFrame, model: str, baseline: str = "STL") -> pd.DataFrame:
-    """Compounds of one task on which two models differ, from most fixed to most broken."""
-    right = (predictions.gold == predictions.predicted).mul(100).rename("right")
-    keys = [predictions[name] for name in ("left", "right", "gold", "model")]
-    table = right.groupby(keys).mean().unstack("model")[[baseline, model]]
-    table = table.assign(change=table[model] - table[baseline]).rename_axis(columns=None)
-    return table[table.change != 0].sort_values("change", ascending=False, kind="stable")
-
-
 def name_variants(predictions: pd.DataFrame) -> pd.DataFrame:
     """Makes each variant a model of its own, such as "TL_E, same task"."""
     names = predictions.model + ", " + predictions.variant
     return predictions.assign(model=names.str.removesuffix(", "))
+
+
+def _arrow(ax: Axes, start: tuple[float, float], end: tuple[float, float], shade: object) -> None:
+    ax.annotate("", end, start, arrowprops={"arrowstyle": "-|>", "color": shade, "linewidth": 1.4})
+
+
+def _box(ax: Axes, x: float, y: int, width: float, text: str, shade: object) -> None:
+    corner, style = (x - width / 2, y - HEIGHT / 2), "round,pad=0,rounding_size=0.06"
+    ax.add_patch(FancyBboxPatch(corner, width, HEIGHT, style, facecolor=shade, alpha=0.35, lw=0))
+    ax.text(x, y, text, ha="center", va="center", size=9)
+
+
+def _draw(ax: Axes, model: str, headings: Sequence[str]) -> None:
+    copied, shared = COPIED_LAYERS.get(model, ()), SHARED_LAYERS.get(model, ())
+    middle = sum(COLUMNS) / 2
+    for y, layer in enumerate(LAYERS):
+        if layer in shared:
+            _box(ax, middle, y, COLUMNS[1] + WIDTH, f"shared {layer}", colour(model))
+        if layer in copied:
+            _arrow(ax, (WIDTH / 2, y), (COLUMNS[1] - WIDTH / 2, y), colour(model))
+            ax.text(middle, y + 0.1, "copy", ha="center", size=8)
+        for x in COLUMNS:
+            if layer not in shared:
+                _box(ax, x, y, WIDTH, layer, colour(model) if layer in copied else "0.7")
+            _arrow(ax, (x, y - 1 + HEIGHT / 2), (x, y - HEIGHT / 2), "0.4")
+    for x, heading in zip(COLUMNS, headings, strict=True):
+        ax.text(x, 2.4, heading, ha="center", size=9, style="italic")
+        ax.text(x, -0.95, "two words", ha="center", size=9)
+    ax.set(xlim=(-0.7, 2.4), ylim=(-1.1, 2.7))
+    ax.set_axis_off()
+
+
+def sharing_diagram(models: Sequence[str], tasks: Sequence[str]) -> Chart:
+    figure, axes = panels(models, 3.3, 3.2, 3)
+    for ax, model in zip(axes, models, strict=True):
+        _draw(ax, model, ["first: auxiliary", "then: main"] if model in COPIED_LAYERS else tasks)
+    return figure

@@ -1,5 +1,6 @@
 """Any of the study's models as a scikit-learn estimator."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,24 +9,29 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from compound_lib.compounds.files.spreadsheets import split_compound
-from compound_lib.compounds.models.ensemble import choose_encoder
-from compound_lib.compounds.models.explanation import Explanation, explain
-from compound_lib.compounds.models.from_data import fit_model
-from compound_lib.compounds.models.pieces import Pairs
-from compound_lib.compounds.models.saved import NAMES, Model
-from compound_lib.compounds.settings import MODELS
-from compound_lib.compounds.splits import compound_ids, places
+from compound_lib.compounds.builders import MODELS, Settings
+from compound_lib.compounds.calibration import calibrate
+from compound_lib.compounds.ensemble import TUNING_EPOCHS, Ensembles, Pairs, choose_encoder
+from compound_lib.compounds.files import split_compound
+from compound_lib.compounds.networks import BUILDERS, build_network
+from compound_lib.compounds.saved import NAMES, Explanation, Model, explain
+from compound_lib.compounds.splits import compound_ids, task_names, vocabulary, word_ids
+from compound_lib.compounds.training import network_job, restore
+from compound_lib.engine.jobs import run_here
+from compound_lib.engine.training import seed_from, seeded
 from compound_lib.errors import InputError, warn
-from compound_lib.study.training import seed_from
+from compound_lib.io.archives import Arrays
+from compound_lib.stats import places
+from compound_lib.vectors.encoder import Encoder
 from compound_lib.vectors.hub import exact_name
-from compound_lib.vectors.lookup import exact_source, is_encoder
+from compound_lib.vectors.lookup import Vectors, exact_source, is_encoder, training_vectors
 
 DEV_SHARE = 0.1
+MEAN_WEIGHT = 1, 10  # weights are scaled into this range, or the ridge would be all or nothing
 
 
 def as_pairs(X: Any) -> Pairs:
-    """From strings, from two columns, or from a DataFrame's `left` and `right` or `compound`."""
+    """Pairs of words, from strings, two columns, or a DataFrame's `left` and `right`."""
     if isinstance(X, str):
         raise InputError(f"Give a list of compounds, such as [{X!r}].")
     if isinstance(X, pd.DataFrame):
@@ -46,34 +52,23 @@ def _as_labels(y: Any, n: int) -> pd.DataFrame:
         y = np.array(y, object)  # else a NaN among words would become one, and 1 become 1.0
     if y is None or len(y := pd.DataFrame(y)) != n or not n:
         raise InputError(f"Expected labels for each of {n} compounds, and at least one.")
-    names = [
-        name if isinstance(name, str) else "relation" + f"_{at + 1}" * (y.shape[1] > 1)
-        for at, name in enumerate(y)
-    ]
+    usual = ["relation"] if y.shape[1] == 1 else [f"relation_{at + 1}" for at in range(y.shape[1])]
+    names = [name if isinstance(name, str) else usual[at] for at, name in enumerate(y)]
     if len(set(names) - {"left", "right", "split"}) < len(names):
         raise InputError("Label columns need distinct names other than left, right and split.")
     y = y.set_axis(names, axis=1).reset_index(drop=True).astype(object)
     return y.mask(y.isna() | y.fillna("").eq(""), None)
 
 
-def _repeats(sample_weight: Any, labels: pd.DataFrame) -> np.ndarray:
-    """Small whole numbers as they are. Others are scaled to a mean of 2, and rounded in turn.
-
-    The turns go label by label, so that each keeps its share, and a row at the least.
-    """
-    weights, n = np.asarray(sample_weight, float), len(labels)
-    if weights.shape != (n,) or not (
-        0 <= weights.min() <= weights.max() < np.inf and weights.any()
-    ):
+def _as_weights(sample_weight: Any, n: int) -> np.ndarray:
+    weights = np.ones(n) if sample_weight is None else np.asarray(sample_weight, float)
+    if weights.shape != (n,) or not (weights.min() >= 0 and 0 < weights.max() < np.inf):
         raise InputError(f"sample_weight needs {n} numbers from 0 up, and not all 0.")
-    if (weights % 1).any() or weights.mean() > 10:
-        groups = [labels[task].astype("str").fillna("") for task in labels]
-        totals = np.ceil(pd.Series(2 * weights / weights.mean()).groupby(groups).cumsum())
-        weights = totals.groupby(groups).diff().fillna(totals).to_numpy()
-    return weights.astype(int)
+    mean = weights[weights > 0].mean()
+    return weights * (np.clip(mean, *MEAN_WEIGHT) / mean)
 
 
-def _hold_out(rows: pd.DataFrame, tasks: list[str], seed: int) -> pd.DataFrame:
+def _hold_out(rows: pd.DataFrame, tasks: list[int], seed: int) -> pd.DataFrame:
     """Makes a dev split, which never takes a compound's twin or a label's only example."""
     ids = compound_ids(rows)
     first = pd.concat([rows[task].notna() & ~rows[task].duplicated() for task in tasks], axis=1)
@@ -83,6 +78,77 @@ def _hold_out(rows: pd.DataFrame, tasks: list[str], seed: int) -> pd.DataFrame:
         return rows.assign(split=np.where(dev, "dev", "train"))
     warn("Too few compounds to hold any out, so the probabilities are not calibrated.")
     return pd.concat([rows, rows.assign(split="dev")], ignore_index=True)
+
+
+def _fit_networks(
+    name: str, rows: pd.DataFrame, weights: np.ndarray, vectors: Vectors, epochs: int, seed: int
+) -> Arrays:
+    """The layers on each task's path through its network, at that task's best epoch."""
+    settings, builder, tasks = Settings(epochs=epochs), BUILDERS[name], task_names(rows)
+    arrays: Arrays = {}
+    for main in [tasks] if name.startswith("MTL") else [[task] for task in tasks]:
+        job, outputs = network_job(rows, vectors, settings, builder, main, seed, True, weights)
+        result = run_here([job])[job.key]
+        with seeded(0):
+            network = build_network(name, job.matrix, job.n_labels, settings)
+        for task in main:
+            output = outputs.index(task)
+            restore(network, result, output)
+            hidden = f"hidden_{output}" if name == "MTL_E" else "hidden"
+            path = [network.get_layer(n) for n in ("embedding", hidden, f"relation_{output}")]
+            kept = [array for layer in path for array in layer.get_weights()]
+            arrays |= {f"network/{task}/{at}": array for at, array in enumerate(kept)}
+    return arrays
+
+
+def _fit_ensemble(name: str, ensembles: Ensembles, seed: int) -> Arrays:
+    members = [ensembles.kernel()]
+    if name == "best":
+        members.append(ensembles.tuned(seed))
+    tasks = range(len(ensembles.n_labels))
+    jobs = [ensembles.join(members, task, lift_rare=True) for task in tasks]
+    done = run_here(jobs)
+    arrays: Arrays = {}
+    for member in members:
+        arrays |= {name: array for name, array in done[member.job.key].items() if "/" in name}
+    for task, job in enumerate(jobs):
+        arrays |= {f"{name}/{task}": done[job.key][name] for name in ("weights", "offset")}
+    return arrays
+
+
+def _fit_model(
+    blank: Model, rows: pd.DataFrame, epochs: int | None, seed: int, verbose: bool
+) -> Model:
+    """Runs the study's own jobs in this process.
+
+    `rows` has train and then dev, a `weight`, and for each task's number its label ids or NaN.
+    """
+    weights, rows = rows["weight"].to_numpy(), rows.drop(columns="weight")
+    vectors = training_vectors(blank.vectors, vocabulary(rows))
+    ids, labels = word_ids(rows, vectors.words), rows[task_names(rows)].fillna(-1).to_numpy(int)
+    n_train, pairs = int((rows.split == "train").sum()), as_pairs(rows)
+    arrays = {"vectors": vectors.matrix, "examples": ids[:n_train], "labels": labels[:n_train]}
+    model = replace(blank, words=list(vectors.words), arrays=arrays)
+    if model.name in MODELS:
+        arrays |= _fit_networks(model.name, rows, weights, vectors, epochs or Settings.epochs, seed)
+        for task, members in enumerate(model.member_scores(pairs[n_train:])):
+            calibration = calibrate(members, labels[n_train:, task], weights[n_train:])
+            arrays[f"weights/{task}"], arrays[f"offset/{task}"] = calibration
+        return model
+    ensembles = Ensembles(
+        encoder=Encoder.of(model.encoder),
+        pairs=pairs,
+        vectors=vectors.matrix[ids],
+        labels=labels,
+        weights=weights,
+        n_labels=[len(classes) for classes in model.classes],
+        n_train=n_train,
+        epochs=epochs or TUNING_EPOCHS,
+        keep_weights=True,
+        verbose=verbose,
+    )
+    arrays |= _fit_ensemble(model.name, ensembles, seed)
+    return model
 
 
 class CompoundClassifier(ClassifierMixin, BaseEstimator):
@@ -122,7 +188,7 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         """`y` is one column of labels or several, in which a cell may be None or NaN.
 
         Choices and calibration use `X_val` and `y_val`, or else a tenth of `X`.
-        A row of weight 2 counts as two rows.
+        `sample_weight` multiplies each row's part in the loss.
         """
         if self.model not in NAMES:
             raise InputError(f"No model {self.model!r}. Choose from {', '.join(NAMES)}.")
@@ -130,24 +196,26 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"epochs must be at least 1, not {self.epochs}")
         seed = seed_from(self.random_state)
         rows = pd.DataFrame(as_pairs(X), columns=["left", "right"]).assign(split="train")
-        rows = rows.join(labels := _as_labels(y, len(rows)))
+        labels = _as_labels(y, len(rows))
         tasks = list(labels)
-        if sample_weight is not None:
-            rows = rows.loc[rows.index.repeat(_repeats(sample_weight, labels))]
-            rows = rows.reset_index(drop=True)
+        numbers = list(range(len(tasks)))  # as column names, since a task may be called `id`
+        rows = rows.join(labels.set_axis(numbers, axis=1))
+        rows["weight"] = _as_weights(sample_weight, len(rows))
+        rows = rows[rows["weight"] > 0]
         if X_val is None and y_val is None:
-            rows = _hold_out(rows, tasks, seed)
+            rows = _hold_out(rows, numbers, seed)
         else:
-            dev = pd.DataFrame(as_pairs(X_val), columns=["left", "right"]).assign(split="dev")
-            dev = dev.join(self._aligned(y_val, len(dev), tasks))
-            rows = pd.concat([rows, dev], ignore_index=True)
+            dev = pd.DataFrame(as_pairs(X_val), columns=["left", "right"])
+            dev = dev.join(self._aligned(y_val, len(dev), tasks).set_axis(numbers, axis=1))
+            rows = pd.concat([rows, dev.assign(split="dev", weight=1.0)])
+        rows = pd.concat([rows[rows.split == s] for s in ("train", "dev")], ignore_index=True)
 
         classes = []
-        for task in tasks:
-            known = np.unique(rows[task][rows.split == "train"].dropna().to_numpy())
-            ids = pd.Series(pd.Index(known).get_indexer(rows[task]))
-            rows[task] = ids.where(ids >= 0)  # a label that only dev has cannot be learnt
-            if not rows[task].groupby(rows.split).count().all():
+        for number, task in enumerate(tasks):
+            known = np.unique(rows[number][rows.split == "train"].dropna().to_numpy())
+            ids = pd.Series(pd.Index(known).get_indexer(rows[number]))
+            rows[number] = ids.where(ids >= 0)  # a label that only dev has cannot be learnt
+            if not rows[number].groupby(rows.split).count().all():
                 raise InputError(f"`{task}` needs labels in the training and the validation data.")
             classes.append(pd.Series(known.tolist()).tolist())
         vectors, given = exact_source(str(self.vectors)), str(self.vectors)
@@ -158,8 +226,7 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         parameters["random_state"] = seed
         parameters["epochs"] = epochs = self.epochs and int(self.epochs)
         blank = Model(self.model, vectors, encoder, tasks, classes, np.ndim(y) == 1, parameters)
-        rows = rows.rename(columns={task: at for at, task in enumerate(tasks)})  # one may be `id`
-        return self._adopt(fit_model(blank, rows, epochs, seed, self.verbose))
+        return self._adopt(_fit_model(blank, rows, epochs, seed, self.verbose))
 
     @staticmethod
     def _aligned(y: Any, n: int, tasks: list[str]) -> pd.DataFrame:

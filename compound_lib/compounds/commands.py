@@ -10,20 +10,14 @@ from tqdm import tqdm
 
 from compound_lib.compounds.classifier import CompoundClassifier
 from compound_lib.compounds.data import SAMPLE_NOTICE, load_compounds
-from compound_lib.compounds.files.spreadsheets import (
-    read_table,
-    read_unlabelled,
-    split_compound,
-    split_sheet,
-)
-from compound_lib.compounds.models.explanation import ranked
-from compound_lib.compounds.models.saved import BATCH, Model
+from compound_lib.compounds.files import read_table, read_unlabelled, split_compound
+from compound_lib.compounds.saved import BATCH, Model, ranked
 from compound_lib.compounds.splits import require_labels, task_names
 from compound_lib.errors import InputError
+from compound_lib.io.archives import check_target
+from compound_lib.io.files import write_out
+from compound_lib.io.tables import for_spreadsheet, split_sheet
 from compound_lib.metrics import calibration_error
-from compound_lib.model_files import check_target
-from compound_lib.study.export import for_spreadsheet
-from compound_lib.text_files import write_out
 
 
 def train(data: str, out: Path, model: str, vectors: str) -> None:
@@ -32,7 +26,7 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     require_labels(compounds, tasks, ["train"])
     check_target(out, Model.load)
     train, dev, test = (compounds[compounds.split == split] for split in ("train", "dev", "test"))
-    notice = f" ({SAMPLE_NOTICE})" * (data == "sample")
+    notice = f" ({SAMPLE_NOTICE})" if data == "sample" else ""
     print(f"Training {model} on {len(train):,} compounds{notice}", file=sys.stderr)
     validation = (dev, dev[tasks]) if dev[tasks].count().all() else ()
     classifier = CompoundClassifier(model, vectors=vectors, verbose=True)
@@ -61,12 +55,15 @@ def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -
     starts = range(0, len(rows), BATCH)
     for start in tqdm(starts, "Predicting", unit="part", ncols=70, disable=len(starts) == 1):
         table = for_spreadsheet(ranked(model, rows[start : start + BATCH], top))
-        style = {"sep": "\t", "lineterminator": "\n", "float_format": "%.4f"}
-        write_out(table.to_csv(index=False, header=not start, **style))
+        write_out(
+            table.to_csv(
+                sep="\t", index=False, header=not start, lineterminator="\n", float_format="%.4f"
+            )
+        )
 
 
 def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, float]]:
-    """On the test split if the data says which that is, and else on every row."""
+    """The accuracies on the test split if the data says which that is, and else on every row."""
     model, own = Model.load(path), split_sheet(Path(data))[0].is_file()
     compounds = read_table(Path(data)) if own else load_compounds(data)
     if "test" in set(compounds.get("split", [])):

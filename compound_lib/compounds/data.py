@@ -1,16 +1,18 @@
 """The data sets, by name or path, as one kind of DataFrame."""
 
+import re
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 
-from compound_lib.compounds.files.checks import check_rows, check_test_labels
-from compound_lib.compounds.files.conll import read_conll_folder, read_label_sets
-from compound_lib.compounds.files.spreadsheets import read_table, split_sheet
-from compound_lib.compounds.splits import SPLITS, make_split, task_names
-from compound_lib.downloads import fetch_pinned
+from compound_lib.compounds.files import MOST_LINES, check_rows, check_test_labels, read_table
+from compound_lib.compounds.splits import SPLIT_NAMES, SPLITS, make_split, task_names
 from compound_lib.errors import InputError
+from compound_lib.io.downloads import fetch_pinned
+from compound_lib.io.files import read_text
+from compound_lib.io.tables import split_sheet
 
 TRATZ = {
     "tratz-random": ("fine", "random"),
@@ -22,6 +24,75 @@ NAMES = ("fares2016", "sample", *TRATZ)
 SAMPLES = Path(__file__).parent / "samples"
 SAMPLE_NOTICE = "sample, model-labelled, not comparable with the paper"
 _fetch = partial(fetch_pinned, otherwise=", or use the data set `sample`, which needs no download")
+
+
+def _read_conll(path: Path, word_form: str) -> pd.DataFrame:
+    """One file in the authors' layout, indexed by the line on which each compound starts."""
+    lines = enumerate(read_text(path, MOST_LINES).split("\n"), 1)
+    rows = {}
+    for filled, group in groupby(lines, lambda line: bool(line[1].strip())):
+        block = [(n, [cell.strip() for cell in line.split("\t")]) for n, line in group]
+        if not filled or not (block := [row for row in block if not row[1][0].startswith("#")]):
+            continue
+        for number, cells in block:
+            if len(cells) < 8 or not all(cells[:8]) or any(cells[8:]):
+                raise InputError(f"{path}, line {number}: expected 8 filled, tab-separated cells.")
+        start, labels = block[0][0], {cells[7] for _, cells in block}
+        if len(block) < 2 or len(labels) > 1:
+            raise InputError(
+                f"{path}, line {start}: a compound is two or more lines with the same relation, "
+                "then a blank line."
+            )
+        *left, right = (cells[2 if word_form == "lemma" else 1] for _, cells in block)
+        rows[start] = " ".join(left), right, None if labels == {"_"} else labels.pop()
+    if not rows:
+        raise InputError(f"{path} is empty.")
+    return pd.DataFrame(rows.values(), list(rows), ["left", "right", "label"], dtype="str")
+
+
+def _check_aligned(tables: dict[Path, pd.DataFrame]) -> None:
+    (first_path, first), *others = tables.items()
+    for path, table in others:
+        for ours, theirs in zip(table.itertuples(), first.itertuples(), strict=False):
+            if (ours.left, ours.right) != (theirs.left, theirs.right):
+                raise InputError(
+                    f"{path}, line {ours.Index} has '{ours.left} {ours.right}' where "
+                    f"{first_path.name} has '{theirs.left} {theirs.right}'. Label sets must align."
+                )
+        if len(table) != len(first):
+            raise InputError(
+                f"{path} has {len(table)} compounds and {first_path.name} has {len(first)}."
+            )
+
+
+def _join_label_sets(files: dict[str, dict[str, Path]], word_form: str) -> pd.DataFrame:
+    parts = []
+    for split in (split for split in SPLITS if any(split in paths for paths in files.values())):
+        for task, paths in files.items():
+            if split not in paths:
+                folder = next(iter(paths.values())).parent
+                raise InputError(f"{folder} has no {split} file for {task}, but has for others.")
+        tables = {paths[split]: _read_conll(paths[split], word_form) for paths in files.values()}
+        _check_aligned(tables)
+        path, first = next(iter(tables.items()))
+        part = first[["left", "right"]].assign(split=split)
+        for task, table in zip(files, tables.values(), strict=True):
+            part[task] = table.label.array
+        parts.append(part.rename(index=f"{{}} of {path.name}".format))
+    return pd.concat(parts)
+
+
+def _read_conll_folder(folder: Path, word_form: str) -> pd.DataFrame:
+    """Files named `<label set>_<split>.conll`; the index says where each compound stands."""
+    files: dict[str, dict[str, Path]] = {}
+    for path in sorted(folder.glob("[!.]*.[cC][oO][nN][lL][lL]")):
+        name = re.fullmatch(r"(\w[\w -]*)[_.-](\w+)", path.stem.lower())
+        if not name or name[2] not in SPLIT_NAMES or name[1] in ("left", "right", "split", "id"):
+            raise InputError(f"{path}: expected a name like LABELSET_train.conll, or dev or test.")
+        files.setdefault(name[1], {})[SPLIT_NAMES[name[2]]] = path
+    if not files:
+        raise InputError(f"{folder} holds no files named like LABELSET_train.conll.")
+    return _join_label_sets(files, word_form)
 
 
 def _tratz_labels(grain: str, kind: str) -> pd.DataFrame:
@@ -61,7 +132,7 @@ def load_compounds(
     if name_or_path == "fares2016":
         stems = {"nombank": "nombank", "pcedt": "functor"}
         files = {t: {s: _fetch(f"/{stem}_{s}.conll") for s in SPLITS} for t, stem in stems.items()}
-        return read_label_sets(files, word_form)
+        return _join_label_sets(files, word_form).reset_index(drop=True)
     path = SAMPLES / "sample.tsv" if name_or_path == "sample" else Path(name_or_path).expanduser()
     if name_or_path not in TRATZ and not (str(name_or_path) and split_sheet(path)[0].exists()):
         raise InputError(f"No file or data set {str(name_or_path)!r}. Known: {', '.join(NAMES)}.")
@@ -70,7 +141,7 @@ def load_compounds(
     if name_or_path in TRATZ:
         return _tratz(*TRATZ[str(name_or_path)])
 
-    compounds = read_conll_folder(path, word_form) if path.is_dir() else read_table(path)
+    compounds = _read_conll_folder(path, word_form) if path.is_dir() else read_table(path)
     check_rows(compounds, path)
     compounds = compounds.reset_index(drop=True)
     if "split" not in compounds:
@@ -80,12 +151,7 @@ def load_compounds(
     return compounds.filter(["left", "right", "split", *task_names(compounds), "id"])
 
 
-def load_occurrences() -> pd.DataFrame:
-    """Every occurrence of a two-word compound in the corpus behind `fares2016`."""
-    lines = _fetch("/compound_instances-NNP0.txt").read_text("utf-8").splitlines()
-    rows = [
-        (article, *words, nombank, pcedt)
-        for article, *_, compound, nombank, pcedt in (line.split("\t") for line in lines)
-        if len(words := compound.split(" ")) == 2
-    ]
-    return pd.DataFrame(rows, columns=["article", "left", "right", "nombank", "pcedt"])
+def glossary(task: str) -> pd.DataFrame:
+    """The `meaning` of each relation, and an `example`. Empty for a label set of the user's own."""
+    table = pd.read_csv(SAMPLES.with_name("glossary.tsv"), sep="\t", na_filter=False, quoting=3)
+    return table[table.task == task].set_index("relation")[["meaning", "example"]]

@@ -5,15 +5,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from compound_lib import backend
-from compound_lib.compounds.models.builders import (
+from compound_lib.compounds.builders import (
+    Settings,
     Start,
     multi_task,
     seeded_starts,
     single_task,
     starts_from,
 )
-from compound_lib.compounds.settings import Settings
+from compound_lib.engine import backend
 
 SHOWN_IN = "03", "04", "05"  # so these functions are keyed as a reader's are
 keras, layers = backend.keras, backend.layers  # imported names would compile to other bytecode

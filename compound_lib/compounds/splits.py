@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.errors import InputError
+from compound_lib.stats import places
 
 SPLITS = ("train", "dev", "test")
 SPLIT_NAMES = {split: split for split in SPLITS} | {
@@ -15,6 +16,14 @@ SPLIT_NAMES = {split: split for split in SPLITS} | {
 
 def task_names(compounds: pd.DataFrame) -> list[str]:
     return [column for column in compounds if column not in ("left", "right", "split", "id")]
+
+
+def auxiliary_task(compounds: pd.DataFrame, task: str) -> str:
+    return next(other for other in task_names(compounds) if other != task)
+
+
+def training_rows(compounds: pd.DataFrame) -> pd.DataFrame:
+    return compounds[compounds.split == "train"]
 
 
 def vocabulary(compounds: pd.DataFrame) -> list[str]:
@@ -41,6 +50,12 @@ def held_out(compounds: pd.DataFrame) -> np.ndarray:
     return compounds.split.isin(["dev", "test"]).to_numpy()
 
 
+def scored_items(compounds: pd.DataFrame, task: str) -> pd.DataFrame:
+    """The compounds of dev and test, with their label for `task` as `gold`."""
+    rows = compounds[held_out(compounds)]
+    return rows.filter(["split", "left", "right", "id"]).assign(gold=rows[task])
+
+
 def require_labels(compounds: pd.DataFrame, tasks: list[str], splits: list[str]) -> None:
     for task in tasks:
         for split in splits:
@@ -49,15 +64,8 @@ def require_labels(compounds: pd.DataFrame, tasks: list[str], splits: list[str])
 
 
 def compound_ids(compounds: pd.DataFrame) -> pd.Series:
-    """Equal for rows that hold the same compound, whatever its letter case."""
+    """A text that is equal for rows that hold the same compound, whatever its letter case."""
     return (compounds.left + " " + compounds.right).str.casefold().str.normalize("NFC")
-
-
-def places(items: pd.Series, seed: int) -> pd.Series:
-    """A random place between 0 and 1 for each distinct item, evenly spaced."""
-    codes, distinct = pd.factorize(items, sort=True)
-    order = np.random.default_rng(seed).permutation(len(distinct))
-    return pd.Series((order[codes] + 0.5) / len(distinct), items.index)
 
 
 def make_split(compounds: pd.DataFrame, split_by: str = "random", seed: int = 0) -> pd.Series:

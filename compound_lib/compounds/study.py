@@ -1,59 +1,64 @@
-"""What every notebook of part one starts from: its parameters, data, vectors and result folder."""
+"""What a notebook on compounds opens: its parameters, its data and vectors, and its runs."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any, Self
+from itertools import count, product
+from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
+from pydantic.dataclasses import dataclass
 
 from compound_lib.compounds import paper
+from compound_lib.compounds.builders import MODELS, Builder, Settings, name_of
 from compound_lib.compounds.data import SAMPLE_NOTICE, load_compounds
-from compound_lib.compounds.describe import common_labels
-from compound_lib.compounds.experiment import Models, Planner
-from compound_lib.compounds.models.ensemble import choose_encoder
-from compound_lib.compounds.settings import MODELS, Settings
-from compound_lib.compounds.splits import SPLITS, require_labels, task_names, vocabulary
-from compound_lib.compounds.variants import Variant, unchanged
+from compound_lib.compounds.splits import (
+    SPLITS,
+    label_names,
+    require_labels,
+    scored_items,
+    task_names,
+    training_rows,
+    vocabulary,
+)
+from compound_lib.compounds.training import builder_of, network_job
+from compound_lib.engine.keys import digest
 from compound_lib.errors import InputError, UnavailableError, warn
-from compound_lib.fingerprints import digest
-from compound_lib.study.parameters import RunParameters
-from compound_lib.study.results import Results
-from compound_lib.study.workspace import Workspace
-from compound_lib.vectors.lookup import Vectors, training_vectors
+from compound_lib.study.parameters import Count, Folds, RunParameters
+from compound_lib.study.results import Run
+from compound_lib.study.study import Study
+from compound_lib.vectors.lookup import Vectors, is_encoder, lookup_vectors, training_vectors
+
+Models = Iterable[str | Builder] | Mapping[str, str | Builder]
+Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed
+COMMON = 0.01  # the share of train from which a relation counts in "paper macro-F1"
 
 
 @dataclass(frozen=True)
 class Parameters(RunParameters, Settings):
-    seeds: int = 10
+    seeds: Count = 10
     data: str | None = None
     tasks: str | None = None
     word_form: str = "form"
     split_by: str = "random"
     extended: bool = False
     encoder: str | None = None
-    full: bool = True  # a copy of notebook 08 that lacks it is the long form
-    folds: int = 5
+    full: bool = False
+    folds: Folds = 5
 
-    def __post_init__(self) -> None:
-        RunParameters.__post_init__(self)
-        Settings.__post_init__(self)
-        self.require_within("folds", 2, 100)
+    locating: ClassVar = frozenset({"data", "tasks", "word_form", "split_by", "vectors"})
 
     def shortened(self) -> Self:
         return replace(self, seeds=1, folds=2, epochs=min(self.epochs, 2))
 
+    @classmethod
+    def training(cls) -> set[str]:
+        return {field.name for field in fields(Settings)} | {"vectors", "seeds", "quick"}
+
     @property
     def settings(self) -> Settings:
         return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-
-    @classmethod
-    def shared(cls) -> set[str]:
-        return cls.names() - {"extended", "encoder", "full", "folds"}
-
-    @classmethod
-    def deciding(cls) -> dict[str, object]:
-        return asdict(Settings()) | {"seeds": cls.seeds, "quick": cls.quick}
 
 
 def _load(given: Parameters) -> tuple[str, pd.DataFrame]:
@@ -79,73 +84,107 @@ def _choose_tasks(compounds: pd.DataFrame, wanted: str | None) -> list[str]:
     return tasks
 
 
-class Study(Workspace[Parameters]):
-    kind, lists_predictions = Parameters, True
+def _common_labels(compounds: pd.DataFrame, task: str) -> list[str]:
+    shares = training_rows(compounds)[task].value_counts(normalize=True)
+    return shares.index[shares >= min(COMMON, shares.max())].tolist()
+
+
+def _named(models: Models) -> dict[str, Builder]:
+    """The builders by name. Two of one name are numbered, so that their runs are never pooled."""
+    if isinstance(models, Mapping):
+        return {name: builder_of(model) for name, model in models.items()}
+    found: dict[str, Builder] = {}
+    for builder in dict.fromkeys(map(builder_of, models)):
+        if (name := name_of(builder)) in found:
+            free = next(f"{name} {n}" for n in count(2) if f"{name} {n}" not in found)
+            warn(f"Two models are named {name!r}, so the later one is listed as {free!r}.")
+            name = free
+        found[name] = builder
+    return found
+
+
+class Dataset:
+    """The compounds that the parameters name, with at most two `tasks`, and their vectors.
+
+    `scored` lists, for each task, the relations that "paper macro-F1" averages over.
+    """
 
     def __init__(self, parameters: Parameters) -> None:
-        super().__init__(parameters)
+        self.parameters = parameters
         self.data, compounds = _load(parameters)
         self.tasks = _choose_tasks(compounds, parameters.tasks)
         self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
         require_labels(self.compounds, self.tasks, list(SPLITS))
         self.words = vocabulary(self.compounds)
-        self.notice = SAMPLE_NOTICE if self.data == "sample" else ""
         self.models = list(MODELS if len(self.tasks) == 2 else MODELS[:1])
         self.has_paper = self.data == "fares2016" and self.tasks == list(paper.SCORED)
-        # The relations that "paper macro-F1" averages over.
-        self.scored = paper.SCORED if self.has_paper else common_labels(self.compounds)
+        common = {task: _common_labels(self.compounds, task) for task in self.tasks}
+        self.scored = paper.SCORED if self.has_paper else common
 
     @cached_property
     def vectors(self) -> Vectors:
         return training_vectors(self.parameters.vectors, self.words)
 
-    @property
-    def planner(self) -> Planner:
-        given = self.parameters
-        return Planner(pd.Index(self.words), self.vectors.matrix, given.settings, given.vectors)
-
-    @property
-    def encoder(self) -> str:
-        given = self.parameters
-        short = given.quick or not given.full
-        small = "minilm" if short and not given.vectors.startswith("hf:") else None
-        return choose_encoder(given.encoder or small, given.vectors)
+    def _vectors_for(self, data: pd.DataFrame) -> Vectors:
+        """Ours, followed by those of any words that a variant brought in."""
+        new = pd.Index(vocabulary(data)).difference(self.words)
+        if new.empty:
+            return self.vectors
+        ours, more = self.vectors, lookup_vectors(self.parameters.vectors, new)
+        found_by = pd.concat([ours.found_by, more.found_by])
+        return Vectors(np.vstack([ours.matrix, more.matrix]), found_by)
 
     def describe(self) -> dict[str, Any]:
+        source = self.parameters.vectors
         hashes = {"data": digest(self.compounds.to_csv()), "vectors": digest(self.vectors.matrix)}
-        return {"data": self.data, "notice": self.notice, "hashes": hashes}
-
-    def summary(self) -> str:
-        return (
-            f"Data: {self.notice or self.data} ({len(self.compounds):,} compounds; labels: "
-            f"{' and '.join(self.tasks)}). Vectors: {self.parameters.vectors}. "
-        )
-
-    def open_folder(self, out: str, declared: Mapping[str, object]) -> None:
-        super().open_folder(out, declared)
-        self.uses_vectors(self.parameters.vectors)
-
-    def need_two_label_sets(self) -> None:
-        if len(self.tasks) < 2:
-            self.stop(f"What follows needs two label sets, and there is only {self.tasks[0]}.")
-
-    def train(
-        self,
-        models: Models,
-        variants: Mapping[str, Variant] | None = None,
-        seeds: int | None = None,
-    ) -> Results:
-        """Each model on each task, variant and seed. A model is a name or a builder."""
-        how = variants or {"": unchanged}, seeds or self.parameters.seeds
-        return self.finish(self.planner.runs(self.compounds, models, *how))
+        encoders = [source] if is_encoder(source) else []
+        return {"data": self.data, "hashes": hashes, "encoders": encoders}
 
     def beside(self, table: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
-        """Adds the paper's values as a column, if the data is the paper's."""
+        """The table with the paper's values as a column, if the data is the paper's."""
         if not self.has_paper:
             return table
         return table.assign(paper=published.reorder_levels(table.index.names).reindex(table.index))
 
+    def plan(
+        self,
+        models: Models,
+        variants: Mapping[str, Variant] | None = None,
+        seeds: int | None = None,
+    ) -> Iterator[Run]:
+        """A run of each model on each task, variant and seed. A model is a name or a builder."""
+        variants = variants or {"": lambda compounds, task, seed: compounds}
+        settings, unsplit = self.parameters.settings, self.compounds.drop(columns="split")
+        grid = product(_named(models).items(), variants, range(seeds or self.parameters.seeds))
+        for (model, builder), variant, seed in grid:
+            learns = getattr(builder, "learns", None)
+            seen = {task: variants[variant](self.compounds, task, seed) for task in self.tasks}
+            for task, data in seen.items():
+                # One multi-task job serves all the tasks that see the same data.
+                main = [t for t in self.tasks if seen[t].equals(data)]
+                main = main if learns == "all" else [task]
+                # These runs are the ones that transfer is likely to start from.
+                keep = learns == "one" and data.drop(columns="split").equals(unsplit)
+                vectors = self._vectors_for(data)
+                job, outputs = network_job(data, vectors, settings, builder, main, seed, keep)
+                items = scored_items(self.compounds.assign(split=data.split), task)
+                labels, prefix = label_names(data, task), f"{outputs.index(task)}/"
+                yield Run(job, model, task, seed, items, variant, labels, prefix)
+
+
+def load_study(parameters: Parameters) -> Study:
+    """Reads the data, and touches no result folder."""
+    dataset = Dataset(parameters)
+    notice = SAMPLE_NOTICE if dataset.data == "sample" else ""
+    summary = (
+        f"Data: {notice or dataset.data} ({len(dataset.compounds):,} compounds; labels: "
+        f"{' and '.join(dataset.tasks)}). Vectors: {parameters.vectors}."
+    )
+    return Study(
+        parameters, dataset.plan, dataset.describe, dataset=dataset, notice=notice, summary=summary
+    )
+
 
 def open_study(namespace: Mapping[str, object] | None = None, **changes: object) -> Study:
-    """From the parameters among a notebook's `globals()`, or from keywords, or from both."""
-    return Study.open(namespace or {}, changes)
+    """A study of compounds, from the parameters among a notebook's `globals()` and keywords."""
+    return load_study(Parameters.read(namespace, **changes)).start(namespace or {}, changes)

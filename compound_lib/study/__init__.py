@@ -1,1 +1,1 @@
-"""Running a study: stored runs, workers, notebooks, the result folder and the report."""
+"""What a notebook opens: its parameters, results, result folder, report and exercises."""

@@ -1,75 +1,128 @@
-"""Does it help? From resampled scores, a yes or no for each candidate, as a table and in words."""
+"""Does it help? The folds, arms, correction and answer of a trial, for compounds and taggers alike.
 
-from collections.abc import Mapping
+A trial has an arm for the model alone. Each candidate adds two: the model with it, and a control
+with its labels shuffled.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from compound_lib.significance import ENOUGH_SEEDS, LEVEL, holm, interval, qualified, raw_p
+from compound_lib.stats import (
+    ENOUGH_SEEDS,
+    LEVEL,
+    detectable,
+    holm,
+    interval,
+    places,
+    qualified,
+    raw_p,
+)
 
+ALONE = "alone"
 HELPS, HURTS, UNCLEAR = "helps", "hurts", "no clear effect"
+
+
+def assign_folds(items: pd.Series, folds: int, seed: int) -> pd.Series:
+    """The fold in which each row is scored. Equal items share one.
+
+    Each seed has its own folds, so an interval over seeds covers the luck of the folds too.
+    """
+    return (places(items, seed) * folds).astype(int)
+
+
+@dataclass(frozen=True)
+class Arm:
+    candidate: str | None = None
+    shuffled: bool = False
+
+
+def arms_of(candidates: Iterable[str]) -> dict[str, Arm]:
+    """The arms of a trial, by name."""
+    arms = {ALONE: Arm()}
+    for name in candidates:
+        arms[f"with {name}"] = Arm(name)
+        arms[f"shuffled {name}"] = Arm(name, shuffled=True)
+    return arms
 
 
 @dataclass(frozen=True)
 class Advice:
-    """`draws` is from `multi_bootstrap`. `arms` names each candidate's column and its control's."""
+    """Verdicts from `draws`: resampled scores, with the arm as the last level of the columns.
+
+    Any levels before it, such as the task, set trials apart. `p` is corrected over all of them.
+    """
 
     draws: pd.DataFrame
-    alone: str
-    arms: Mapping[str, tuple[str, str]]
     seeds: int
     quick: bool = False
 
-    def _side(self, which: int) -> pd.DataFrame:
-        columns = {name: self.draws[pair[which]] for name, pair in self.arms.items()}
-        return pd.DataFrame(columns, self.draws.index, dtype=float)
+    @cached_property
+    def _scores(self) -> tuple[pd.DataFrame, ...]:
+        """The scores with each candidate, with its control, and alone: a column per candidate."""
+        labels = self.draws.columns.to_frame().to_numpy().tolist()
+        column = {tuple(label): self.draws.iloc[:, at] for at, label in enumerate(labels)}
+        tried = [(*trial, arm[5:]) for *trial, arm in labels if arm.startswith("with ")]
+        names = [*self.draws.columns.names[:-1], "candidate"]
+        index = pd.DataFrame(tried, columns=names).set_index(names).index
+
+        def scores(arm: str) -> pd.DataFrame:
+            found = [column[*trial, arm.format(candidate)] for *trial, candidate in tried]
+            return pd.DataFrame(found, index, self.draws.index, dtype=float).T
+
+        return scores("with {}"), scores("shuffled {}"), scores(ALONE)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """To help, a candidate must beat its control too, so a gain takes the larger `p`."""
-        real, control, alone = self._side(0), self._side(1), self.draws[self.alone]
-        gains = real.sub(alone, axis=0)
-        table = interval(gains).rename(columns={"mean": "gain"})
+        """A row per candidate. To help, it must beat both the model alone and its own control."""
+        real, control, alone = self._scores
+        table = interval(real - alone).rename(columns={"mean": "gain"})
         table.insert(0, "score", real.iloc[0])
-        beyond = raw_p(real - control).where(real.iloc[0] > control.iloc[0], 1)
-        table["p"] = holm(np.maximum(raw_p(gains), beyond.where(table.gain > 0, 0)))
+        against_alone = raw_p(real - alone)
+        against_control = raw_p(real - control).where(real.iloc[0] > control.iloc[0], 1)
+        against_both = np.maximum(against_alone, against_control)
+        table["p"] = holm(against_both.where(table.gain > 0, against_alone))
         table["control_gain"] = control.iloc[0] - alone.iloc[0]
-        verdicts = np.where(table.p < LEVEL, np.where(table.gain > 0, HELPS, HURTS), UNCLEAR)
-        table["verdict"] = qualified("", self.seeds, quick=True) if self.quick else verdicts
-        return table.rename_axis("candidate")
+        direction = np.where(table.gain > 0, HELPS, HURTS)
+        table["verdict"] = np.where(table.p < LEVEL, direction, UNCLEAR)
+        if self.quick:
+            table["verdict"] = qualified("", self.seeds, quick=True)
+        return table
 
-    @property
-    def winner(self) -> str | None:
+    def winner(self, *trial: Any) -> str | None:
         """The candidate that helps most, if any does."""
-        gains = self.table.gain[self.table.verdict == HELPS]
+        table = self.table.loc[trial] if trial else self.table
+        gains = table.gain[table.verdict == HELPS]
         return gains.idxmax() if len(gains) else None
 
-    @property
-    def smallest(self) -> float:
+    def smallest(self, *trial: Any) -> float:
         """The true gain that would be found four times in five, among so many candidates."""
-        spread = self._side(0).sub(self.draws[self.alone], axis=0).std().median()
-        return float((ndtri(1 - LEVEL / 2 / len(self.arms)) + ndtri(0.8)) * spread)
+        real, _, alone = self._scores
+        gains = detectable(real - alone, comparisons=len(self.table))
+        return float((gains.loc[trial] if trial else gains).median())
 
-    def in_words(self, measure: str) -> str:
+    def in_words(self, measure: str, *trial: Any) -> str:
         if self.quick:
             return "A quick run draws no verdicts."
-        table = self.table.sort_values("gain", ascending=False)
-        clear = table[table.verdict != UNCLEAR]
-        said = [f"Yes: use {self.winner}." if self.winner else "No: nothing here clearly helps."]
+        table = self.table.loc[trial] if trial else self.table
+        table = table.sort_values("gain", ascending=False)
+        winner, unclear = self.winner(*trial), table.verdict == UNCLEAR
+        said = [f"Yes: use {winner}." if winner else "No: nothing here clearly helps."]
         said += [
             f"Adding {name} {'raises' if row.gain > 0 else 'lowers'} {measure} by "
             f"{abs(row.gain):.1f} points (95% interval {row.low:+.1f} to {row.high:+.1f})."
-            for name, row in clear.iterrows()
+            for name, row in table[~unclear].iterrows()
         ]
-        if unclear := [*table.index.difference(clear.index, sort=False)]:
-            said.append(f"No clear effect: {'; '.join(unclear)}.")
-        if np.isfinite(self.smallest):
+        if unclear.any():
+            said.append(f"No clear effect: {'; '.join(table.index[unclear])}.")
+        if np.isfinite(smallest := self.smallest(*trial)):
             said.append(
-                f"This data would show a true gain of {self.smallest:.1f} points four times in "
-                "five. A smaller one may well be missed."
+                f"This data would show a true gain of {smallest:.1f} points four times in five. "
+                "A smaller one may well be missed."
             )
         if self.seeds < ENOUGH_SEEDS:
             said.append(f"This is provisional: it takes {ENOUGH_SEEDS} seeds to be sure.")

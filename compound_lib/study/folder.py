@@ -1,38 +1,39 @@
-"""The result folder. docs/reference.md describes its files."""
+"""The result folder, and several of them as one DataFrame. docs/reference.md lists the files."""
 
 import json
 import platform
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
-from functools import wraps
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import pandas as pd
 from filelock import FileLock
 from matplotlib.figure import Figure
 
+from compound_lib.engine.keys import digest
 from compound_lib.errors import InputError
-from compound_lib.fingerprints import digest
-from compound_lib.storage import replacing
-from compound_lib.study.export import for_spreadsheet
-from compound_lib.study.latex import to_latex
+from compound_lib.io.files import replacing
+from compound_lib.io.tables import for_spreadsheet, from_spreadsheet
+from compound_lib.metrics import accuracy, macro_f1
+from compound_lib.stats import seed_scores
+from compound_lib.study.parameters import NO_SETTING
+from compound_lib.study.tables import to_latex
 
 FORMAT = 2
 FOLDERS = "notebooks", "pages", "tables", "figures", "taggers"
 LISTS = "runs.csv", "predictions.csv"
 LIBRARIES = "compound-lib", "keras", "keras-hub", "tensorflow", "numpy", "pandas", "scikit-learn"
 RUN = ["model", "variant", "task", "seed"]
-Result = TypeVar("Result")
 
 
 def file_name(name: str) -> str:
-    """Safe on any system. Names that had to change get a hash, so that they stay distinct."""
+    """A name that is safe on any system. One that had to change gets a hash, to stay distinct."""
     plain = re.sub(r"[^a-z0-9_]+", "_", name.lower())[:80]
     return name if plain == name else f"{plain}_{digest(name)[:4]}"
 
@@ -48,27 +49,21 @@ def _read_list(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype="str", keep_default_na=False)
 
 
-def _in_turn(method: Callable[..., Result]) -> Callable[..., Result]:
-    """Notebooks that run side by side take turns to change run.json and the lists."""
-
-    @wraps(method)
-    def locked(folder: "ResultFolder", *args: Any, **options: Any) -> Result:
-        with folder.lock if (folder.path / "run.json").exists() else nullcontext():
-            return method(folder, *args, **options)
-
-    return locked
+def _conflicts(before: Mapping[str, Any], now: Mapping[str, Any], ignored: Collection[str]) -> bool:
+    """Whether two entries of run.json disagree on the data, or on a parameter that both have."""
+    if "parameters" not in before:
+        return False
+    old, new = before["parameters"], now["parameters"]
+    compared = (old.keys() & new.keys()) - {*ignored}
+    return before.get("hashes", {}) != now["hashes"] or any(old[n] != new[n] for n in compared)
 
 
 class ResultFolder:
-    """What is written after `start` is noted in run.json under the settings that are its own.
-
-    So when one of them changes, that much moves aside, and other notebooks' results stay.
-    """
+    """When the data or a parameter differs from what run.json says, all results move aside."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
-        self.lock = FileLock(self.path / ".lock")
-        self._owners: list[str] = []
+        self.lock = FileLock(self.path / ".lock")  # notebooks side by side take turns to write
 
     def write(self, name: str, text: str) -> None:
         with replacing(self.path / name) as draft:
@@ -106,93 +101,58 @@ class ResultFolder:
                 "is no result folder. Choose another as `out`."
             )
 
-    def _save(self, record: Mapping[str, Any]) -> None:
-        self.write("run.json", json.dumps(record, indent=2) + "\n")
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, Any]]:
+        """Yields the content of run.json, and saves it again."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.lock:
+            record = self.description() or {}
+            yield record
+            self.write("run.json", json.dumps(record, indent=2) + "\n")
 
-    def _move_aside(self, files: Sequence[Path], runs: Sequence[str] = ()) -> Path | None:
-        """With a copy of run.json, and of the lists if `runs` leave them."""
-        files = [
-            file
-            for file in files
-            if file.exists()
-            and (self.path / "notebooks" not in file.parents or _was_executed(file))
-        ]
-        if not runs and all(file.suffix == ".ipynb" for file in files):
+    def _move_aside(self) -> Path | None:
+        """Moves the results to a new folder under `earlier`, and returns it if there were any."""
+        notebooks = self.path / "notebooks"
+        files = [f for f in self._files() if notebooks not in f.parents or _was_executed(f)]
+        if not files:
             return None
         aside = self.path / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid4().hex[:4]}"
         aside.mkdir(parents=True)
         shutil.copyfile(self.path / "run.json", aside / "run.json")
         for file in files:
-            (target := aside / file.relative_to(self.path)).parent.mkdir(
-                exist_ok=True, parents=True
-            )
+            target = aside / file.relative_to(self.path)
+            target.parent.mkdir(exist_ok=True, parents=True)
             file.replace(target)
-        for name in (name for name in LISTS if runs and (self.path / name).exists()):
-            rows = _read_list(shutil.copyfile(self.path / name, aside / name))
-            self._write_list(name, rows[~rows.run_id.isin(runs)])
         return aside
 
-    @_in_turn
     def start(
-        self,
-        described: dict[str, Any],
-        deciding: Mapping[str, object],
-        own: Sequence[str],
-        question: str | None = None,
+        self, entry: dict[str, Any], ignored: Collection[str], question: str | None = None
     ) -> Path | None:
-        """Describes part one, or a question of part two, in run.json.
+        """Notes the `hashes` and `parameters` of part one, or of a question of part two.
 
-        Results for other `hashes` or `deciding` parameters all move aside first. For another value
-        of a notebook's `own` parameter, only those made under it do. Returns where to.
+        Returns where earlier results went, if they had to move.
         """
         self.refuse_if_foreign()
-        record, described = self.description() or {}, json.loads(json.dumps(described))
-        before = record.get("questions", {}).get(question, {}) if question else record
-        old, new = {**deciding, **before.get("parameters", {})}, described["parameters"]
-        changed = [name for name in [*deciding, *own] if old.get(name, new[name]) != new[name]]
-        changed *= "parameters" in before
-        self._owners = [f"question {question}"] if question else list(own)
-        other_data = before.get("hashes") not in (None, described.get("hashes"))
-        untracked = changed and record.get("format_1")
-        if other_data or untracked or set(changed) & set(deciding):
-            record, before, aside = {}, {}, self._move_aside(self._files())
-        else:
-            owners = self._owners if question and changed else changed
-            made = [record.get("made_under", {}).pop(owner, {}) for owner in owners]
-            files = dict.fromkeys(self.path / name for m in made for name in m.get("files", []))
-            runs = [run for m in made for run in m.get("runs", [])]
-            aside = self._move_aside([file for file in self._files() if file in files], runs)
-
-        # Parameters that are another notebook's own keep the value that it gave them.
-        theirs = record.get("made_under", {}).keys() - set(own) if not question else ()
-        kept = {
-            n: v for n, v in before.get("parameters", {}).items() if n in theirs or n not in new
-        }
-        described["parameters"] |= kept
-        described["study"] = digest(described.get("hashes"), [new[n] for n in deciding or own])[:12]
-        if question:
-            described = {"questions": record.get("questions", {}) | {question: described}}
-        if record.get("format") == 1:
-            record["format_1"] = True  # it holds files of which run.json says nothing
-        for owner in self._owners:
-            record.setdefault("made_under", {}).setdefault(owner, {})
-        versions = {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
-        self._save({"format": 0} | record | described | {"format": FORMAT, "versions": versions})
+        entry, aside = json.loads(json.dumps(entry)), None
+        with self._editing() as record:
+            before = record.get("questions", {}).get(question, {}) if question else record
+            if _conflicts(before, entry, ignored):
+                aside, before = self._move_aside(), {}
+                record.clear()
+            entry["parameters"] = before.get("parameters", {}) | entry["parameters"]
+            record["format"] = FORMAT
+            if question:
+                record.setdefault("questions", {})[question] = entry
+            else:
+                record.update(entry)
+            record["versions"] = {"python": platform.python_version()}
+            record["versions"] |= {name: version(name) for name in LIBRARIES}
         return aside
 
-    @_in_turn
-    def _note(self, kind: str, names: Sequence[str], layouts: Any = ()) -> None:
-        if not (record := self.description()):
-            return
-        for owner in self._owners:
-            made = record.setdefault("made_under", {}).setdefault(owner, {})
-            made[kind] = sorted({*made.get(kind, []), *names})
-        self._save(record | {"tables": record.get("tables", {}) | dict(layouts)})
-
-    @_in_turn
-    def add_revisions(self, revisions: dict[str, str]) -> None:
-        if record := self.description():
-            self._save(record | {"revisions": record.get("revisions", {}) | revisions})
+    def note(self, key: str, entries: Mapping[str, object]) -> None:
+        """Adds entries under a key of run.json."""
+        with self._editing() as record:
+            record.setdefault(key, {}).update(entries)
 
     def lists(self, runs: pd.DataFrame) -> bool:
         """Whether these very runs are listed. One that was trained again took another time."""
@@ -203,42 +163,98 @@ class ResultFolder:
         known = set(zip(listed.run_id, pd.to_numeric(listed.seconds), strict=True))
         return known.issuperset(zip(runs.run_id, runs.seconds, strict=True))
 
-    def _write_list(self, name: str, table: pd.DataFrame) -> None:
-        self.write(name, table.to_csv(index=False, lineterminator="\n"))
-
-    @_in_turn
-    def add_runs(self, runs: pd.DataFrame, predictions: pd.DataFrame | None = None) -> None:
-        """A run takes the place of an earlier one of the same model, variant, task and seed."""
-        listed = _read_list(path).run_id if (path := self.path / "runs.csv").exists() else []
-        self._note("runs", list(runs.run_id[~runs.run_id.isin(listed)]))
-        for name, table in ("predictions.csv", predictions), ("runs.csv", runs):
-            if table is None:
-                continue
-            table = table.drop(columns="confidence", errors="ignore").reset_index(drop=True)
-            table = for_spreadsheet(table).astype({"seed": "str"})
+    def add_to_list(self, name: str, rows: pd.DataFrame) -> None:
+        """A run's rows take the place of those of the same model, variant, task and seed."""
+        rows = rows.drop(columns="confidence", errors="ignore").reset_index(drop=True)
+        rows = for_spreadsheet(rows).astype({"seed": "str"})
+        with self.lock:
             if (self.path / name).exists():
                 old = _read_list(self.path / name)
-                replaced = old.set_index(RUN).index.isin(table.set_index(RUN).index.unique())
-                table = pd.concat([old[~replaced], table.astype(object)])
-            self._write_list(
-                name, table.sort_values(RUN, kind="stable")[sorted(table, key="id".__eq__)]
-            )
+                replaced = old.set_index(RUN).index.isin(rows.set_index(RUN).index.unique())
+                rows = pd.concat([old[~replaced], rows.astype(object)])
+            id_last = sorted(rows, key=lambda column: column == "id")
+            rows = rows.sort_values(RUN, kind="stable")[id_last]
+            self.write(name, rows.to_csv(index=False, lineterminator="\n"))
 
     def add_table(self, table: pd.DataFrame, name: str, caption: str, digits: int) -> None:
-        stem = f"tables/{file_name(name)}"
-        layout = {stem.removeprefix("tables/"): [table.index.nlevels, table.columns.nlevels]}
-        self._note("files", [f"{stem}.csv", f"{stem}.tex"], layout)
-        self.write(f"{stem}.csv", for_spreadsheet(table.round(4)).to_csv(lineterminator="\n"))
-        self.write(f"{stem}.tex", to_latex(table, caption, digits))
-
-    def place_for(self, name: str) -> Path:
-        """For a file that the caller writes."""
-        self._note("files", [name])
-        return self.path / name
+        name = file_name(name)
+        self.note("tables", {name: [table.index.nlevels, table.columns.nlevels]})
+        self.write(
+            f"tables/{name}.csv", for_spreadsheet(table.round(4)).to_csv(lineterminator="\n")
+        )
+        self.write(f"tables/{name}.tex", to_latex(table, caption, digits))
 
     def add_figure(self, figure: Figure, name: str) -> None:
-        names = [f"figures/{file_name(name)}.{kind}" for kind in ("png", "pdf")]
-        self._note("files", names)
-        for file in names:
-            with replacing(self.path / file) as draft:
-                figure.savefig(draft, format=file[-3:], dpi=150)
+        for kind in "png", "pdf":
+            with replacing(self.path / f"figures/{file_name(name)}.{kind}") as draft:
+                figure.savefig(draft, format=kind, dpi=150)
+
+
+def _cell(value: object) -> object:
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _settings(folder: ResultFolder) -> dict[str, Any]:
+    """The parameters. If the folder's notebooks disagree on one, each value is listed."""
+    if not (run := folder.description()):
+        raise InputError(f"{folder.path} is no result folder: it has no run.json.")
+    parts = [run["parameters"] | {"data": run["data"]}] if "parameters" in run else []
+    parts += [question["parameters"] for question in run.get("questions", {}).values()]
+    names = dict.fromkeys(name for part in parts for name in part if name not in NO_SETTING)
+    values = {n: list(dict.fromkeys(_cell(part[n]) for part in parts if n in part)) for n in names}
+    return {n: v[0] if len(v) == 1 else ", ".join(map(str, v)) for n, v in values.items()}
+
+
+def _read(path: Path, **options: Any) -> pd.DataFrame:
+    return from_spreadsheet(pd.read_csv(path, keep_default_na=False, **options))
+
+
+def _runs(folder: Path) -> pd.DataFrame:
+    if not (folder / "runs.csv").exists():
+        raise InputError(f"{folder} holds no runs. Name one of its tables instead.")
+    text = dict.fromkeys(["run_id", "model", "variant", "task"], "str")
+    runs = _read(folder / "runs.csv", dtype=text)
+    if not (folder / "predictions.csv").exists():
+        return runs
+    predictions = _read(folder / "predictions.csv", dtype="str").assign(seed=0)
+    metrics = {"accuracy": accuracy, "macro_f1": macro_f1()}
+    scores = seed_scores(predictions, metrics, ["split", "run_id"]).iloc[0].unstack([1, 0])
+    return runs.join(scores.set_axis(scores.columns.map("_".join), axis=1), on="run_id")
+
+
+def _layout_in_format_1(latex: str) -> tuple[int, int]:
+    """Its run.json does not say how many columns name the rows, and how many rows the columns."""
+    before, head = latex.split("\\midrule")[0].split("\\toprule\n")
+    levels = before.split("{tabular}")[1].count("l")
+    lines = (re.split(r"(?<!\\)&", line.removesuffix("\\\\")) for line in head.splitlines())
+    return levels, sum(any(map(str.strip, cells[levels:])) for cells in lines)
+
+
+def _table(folder: Path, name: str) -> pd.DataFrame:
+    if not (path := folder / "tables" / f"{file_name(name)}.csv").exists():
+        known = ", ".join(sorted(file.stem for file in folder.glob("tables/*.csv")))
+        raise InputError(f"{folder} has no table {name!r}. It has: {known or 'none'}.")
+    layouts = (ResultFolder(folder).description() or {}).get("tables", {})
+    latex = path.with_suffix(".tex")
+    levels, depth = layouts.get(path.stem) or _layout_in_format_1(latex.read_text("utf-8"))
+    header = list(range(depth)) if depth > 1 else 0
+    table = _read(path, index_col=list(range(levels)), header=header, na_values=[""])
+    if depth > 1:
+        table.columns = table.columns.map(" ".join)
+    return table.reset_index()
+
+
+def gather_results(folders: Iterable[str | Path], table: str | None = None) -> pd.DataFrame:
+    """The runs of several result folders with their scores, or the rows of one of their tables.
+
+    The first columns are `folder`, and each parameter in which the folders differ.
+    """
+    listed = [folders] if isinstance(folders, str | Path) else folders
+    if not (opened := {str(path): ResultFolder(path) for path in listed}):
+        raise InputError("No result folder was given.")
+    settings = pd.DataFrame([_settings(folder) for folder in opened.values()], list(opened))
+    settings = settings.loc[:, settings.nunique(dropna=False) > 1].rename_axis("folder")
+    parts = {n: _table(f.path, table) if table else _runs(f.path) for n, f in opened.items()}
+    rows = pd.concat(parts, names=["folder", None]).droplevel(1)
+    settings = settings.rename(columns={name: f"{name}_parameter" for name in rows})
+    return settings.join(rows).reset_index()

@@ -85,7 +85,7 @@ def question_of(notebook: Path) -> str | None:
 
 
 def models_of(notebook: Path) -> list[str] | None:
-    """Those that one of our notebooks trains, if it says. A copy may have changed since."""
+    """The models that one of our notebooks trains, if it says. A copy may have changed since."""
     ours = notebook.resolve().parent == FOLDER.resolve()
     return nbformat.read(notebook, as_version=4).metadata.get("trains") if ours else None
 

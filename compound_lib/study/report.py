@@ -12,8 +12,8 @@ import nbformat
 from nbconvert.filters import markdown2html_mistune, strip_ansi
 from nbformat.reader import NotJSONError
 
-from compound_lib.study.export import paragraph
 from compound_lib.study.folder import ResultFolder
+from compound_lib.study.tables import paragraph
 
 TEMPLATES = Path(__file__).parent / "templates"
 

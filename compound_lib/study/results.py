@@ -1,62 +1,77 @@
 """What training returns to a notebook."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from compound_lib.fingerprints import digest
-from compound_lib.storage import Arrays
-from compound_lib.study.jobs import Job
-
-
-def describe_run(key: str, model: str, variant: str, task: str, seed: int) -> dict[str, Any]:
-    run = {"model": model, "variant": variant, "task": task, "seed": seed}
-    return {"run_id": digest(key, run)[:12]} | run
+from compound_lib.engine.jobs import Job
+from compound_lib.engine.keys import digest
+from compound_lib.io.archives import Arrays
 
 
 @dataclass(frozen=True)
 class Run:
     """A job, as one main task sees it.
 
-    `about` starts its row of runs.csv, and `cell` each row of its predictions. `items` has `split`
-    and `gold` for what the job predicts, in order. `labels` names the ids that it predicts, and
-    `prefix` starts the names of this task's arrays, if the job serves several.
+    `items` has `split` and `gold` for what the job returns as `predicted`, in order. If those are
+    ids, `labels` names them, or else the job's own `labels` do. `prefix` starts the names of this
+    task's arrays, if the job serves several tasks. `cell` has the run's place in a grid.
     """
 
     job: Job
-    about: Mapping[str, Any]
-    cell: Mapping[str, Any]
+    model: str
+    task: str
+    seed: int
     items: pd.DataFrame
-    labels: Any = None
+    variant: str = ""
+    labels: Sequence[Any] | None = None
     prefix: str = ""
-    more: Mapping[str, Any] = field(default_factory=dict)  # ends its row of runs.csv
+    cell: Mapping[str, Any] | None = None
+    language: str | None = None
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """The first columns of its row in runs.csv."""
+        run = {"model": self.model, "variant": self.variant, "task": self.task, "seed": self.seed}
+        return {"run_id": digest(self.job.key, run)[:12]} | run
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """The first columns of its predictions."""
+        return self.about if self.cell is None else {**self.cell, "seed": self.seed}
+
+    def _history(self, result: Arrays) -> np.ndarray:
+        return result.get(f"{self.prefix}history", np.zeros((0, 3)))
 
     def listed(self, result: Arrays) -> dict[str, Any]:
-        history = result.get(f"{self.prefix}history", np.zeros((0, 3)))
-        return {
-            **self.about,
-            "epochs": len(history),
+        seconds = self._history(result)[:, 2]
+        row = self.about | {
+            "epochs": len(seconds),
             "best_epoch": int(result.get(f"{self.prefix}best_epoch", 0)),
             "seconds": round(float(result["seconds"]), 2),
-            "epoch_seconds": round(float(np.median(history[:, 2])), 4) if len(history) else None,
-            **self.more,
+            "epoch_seconds": round(float(np.median(seconds)), 4) if len(seconds) else None,
         }
+        return row if self.language is None else row | {"language": self.language}
 
     def predictions(self, result: Arrays, split: str | None = None) -> pd.DataFrame:
-        """Items that have no gold label are left out."""
-        ids = result[f"{self.prefix}predicted"]
-        found = {"predicted": ids if self.labels is None else np.asarray(self.labels, object)[ids]}
-        found |= {name: result[name] for name in ["confidence"] if name in result}
-        rows = self.items.assign(**found).dropna(subset="gold")
-        rows = rows[rows.split == split] if split else rows
-        return pd.DataFrame(dict(self.cell), rows.index).assign(**dict(rows.items()))
+        """A row for each item that has a gold label."""
+        predicted, labels = result[f"{self.prefix}predicted"], result.get("labels", self.labels)
+        if labels is not None:
+            predicted = np.asarray(labels, object)[predicted]
+        rows = self.items.assign(predicted=predicted)
+        if "confidence" in result:
+            rows["confidence"] = result["confidence"]
+        rows = rows.dropna(subset="gold")
+        if split:
+            rows = rows[rows["split"] == split]
+        return pd.DataFrame(self.names, rows.index).assign(**dict(rows.items()))
 
     def history(self, result: Arrays) -> pd.DataFrame:
-        loss, dev, _ = result.get(f"{self.prefix}history", np.zeros((0, 3))).T
+        loss, dev, _ = self._history(result).T
         curve = {"epoch": np.arange(len(loss)) + 1, "training loss": loss, "dev accuracy": dev}
         return pd.DataFrame({**self.about, **curve})
 
@@ -64,6 +79,10 @@ class Run:
 @dataclass(frozen=True, repr=False)
 class Results:
     done: list[tuple[Run, Arrays]]
+
+    def where(self, **wanted: object) -> "Results":
+        """The runs that have these values in their cell of the grid."""
+        return Results([pair for pair in self.done if wanted.items() <= pair[0].names.items()])
 
     def _each(self, split: str | None = None) -> Iterator[pd.DataFrame]:
         return (run.predictions(result, split) for run, result in self.done)
@@ -95,6 +114,6 @@ class Results:
     def scores(self) -> pd.DataFrame:
         """A row per run, with its accuracy on `dev` and `test`."""
         return pd.DataFrame(
-            {**run.cell, **(100 * (rows.gold == rows.predicted).groupby(rows.split).mean())}
+            {**run.names, **(100 * (rows.gold == rows.predicted).groupby(rows.split).mean())}
             for (run, _), rows in zip(self.done, self._each(), strict=True)
         )

@@ -22,11 +22,12 @@ from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
-from compound_lib import backend
-from compound_lib.backend import keras, tf
+from compound_lib.engine import backend
+from compound_lib.engine.backend import keras, tf
+from compound_lib.engine.cache import cached
+from compound_lib.engine.keys import stamp
 from compound_lib.errors import InputError
-from compound_lib.fingerprints import stamp
-from compound_lib.storage import Arrays, cached
+from compound_lib.io.archives import Arrays
 from compound_lib.vectors.bert import Bert, Read, as_first_published, is_plain_bert
 from compound_lib.vectors.files import Found
 from compound_lib.vectors.hub import PINS, exact_name, hub_file, optional_file
@@ -85,6 +86,12 @@ class Window:
     @property
     def words(self) -> slice:
         return slice(self.first, self.first + len(self.bounds) - 1)
+
+    def shares(self) -> np.ndarray:
+        """Words × pieces: each piece's share in each word, which is the mean of its pieces."""
+        places = np.arange(len(self.ids))
+        inside = (places >= self.bounds[:-1, None]) & (places < self.bounds[1:, None])
+        return (inside / inside.sum(axis=1, keepdims=True).clip(1)).astype("float32")
 
 
 def _spans(ends: np.ndarray) -> Iterator[tuple[int, int, int, int]]:

@@ -1,4 +1,4 @@
-"""GloVe, word2vec and fastText files, streamed so that only the wanted words stay in memory."""
+"""Files of word vectors: GloVe, word2vec, fastText and spaCy. Only wanted words stay in memory."""
 
 import bz2
 import codecs
@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
+from importlib.util import find_spec
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -62,8 +63,9 @@ def _open(path: Path, member: str | None, stack: ExitStack) -> io.BufferedReader
     elif unpack := PACKED.get(next(filter(_first_bytes(file).startswith, PACKED), b"")):
         file = unpack(file)
     reader = stack.enter_context(io.BufferedReader(file, LONGEST_LINE))
-    for kind in (kind for start, kind in OTHERS.items() if re.match(start, reader.peek())):
-        raise ValueError(f"it is {kind}.")
+    for start, kind in OTHERS.items():
+        if re.match(start, reader.peek()):
+            raise ValueError(f"it is {kind}.")
     return reader
 
 
@@ -176,3 +178,27 @@ def first_keys(path: Path, member: str | None = None) -> list[str]:
 
 def read_glove(words: set[str]) -> Found:
     return read_vectors(hub_file("stanfordnlp/glove", "glove.6B.zip"), words, "glove.6B.300d.txt")
+
+
+def find_spacy_vocab(name: str) -> Path:
+    folder = Path(name).expanduser()
+    if name.isidentifier() and (package := find_spec(name)) and package.origin:
+        folder = Path(package.origin).parent
+    for vectors in (*folder.glob("vocab/vectors"), *folder.glob("*/vocab/vectors")):
+        return vectors.parent
+    raise InputError(
+        f"No spaCy pipeline {name!r}. Give its folder, or run `python -m spacy download {name}`."
+    )
+
+
+def read_spacy_vocab(folder: Path, words: set[str]) -> Found:
+    """The vectors of a spaCy pipeline, read without importing or running the pipeline."""
+    if not find_spec("spacy"):
+        raise InputError("spaCy vectors need spaCy: pip install spacy")
+    from spacy.vocab import Vocab
+
+    vocab = Vocab().from_disk(folder, exclude=["lookups"])
+    if not vocab.vectors.size:
+        raise InputError(f"{folder.parent} has no word vectors; spaCy's md and lg pipelines do.")
+    known = {w: np.array(vocab.get_vector(w)) for w in words | {"<unk>"} if vocab.has_vector(w)}
+    return known, known.get("<unk>", np.asarray(vocab.vectors.data[-RAREST:]).mean(axis=0))

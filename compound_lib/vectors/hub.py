@@ -5,8 +5,9 @@ import shutil
 from functools import cache
 from pathlib import Path
 
+from compound_lib.engine.cache import cache_folder
 from compound_lib.errors import UnavailableError
-from compound_lib.storage import cache_folder, replacing
+from compound_lib.io.files import replacing
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

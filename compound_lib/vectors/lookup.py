@@ -1,5 +1,6 @@
 """The paper's look-up: the word, its lower case, the mean of its parts, the unknown vector."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,10 +11,11 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from compound_lib.engine.cache import cached
+from compound_lib.engine.keys import stamp
 from compound_lib.errors import InputError
-from compound_lib.fingerprints import stamp
-from compound_lib.storage import Arrays, cached
-from compound_lib.vectors import files, spacy_vectors
+from compound_lib.io.archives import Arrays
+from compound_lib.vectors import files
 from compound_lib.vectors.encoder import Encoder
 from compound_lib.vectors.hub import MULTILINGUAL_MINILM, exact_name
 
@@ -31,6 +33,10 @@ class Vectors:
     matrix: np.ndarray
     found_by: pd.Series
 
+    @property
+    def words(self) -> pd.Index:
+        return self.found_by.index
+
     def counts(self) -> pd.Series:
         return self.found_by.value_counts().reindex(STEPS, fill_value=0)
 
@@ -43,7 +49,7 @@ def exact_source(source: str) -> str:
     """A name under which a saved model finds the same vectors later, and from any folder."""
     if is_encoder(source):
         return f"hf:{exact_name(source)}"
-    prefix = "spacy:" * source.startswith("spacy:")
+    prefix = "spacy:" if source.startswith("spacy:") else ""
     path = Path(source.removeprefix(prefix)).expanduser()
     local = source != "glove" and (path.exists() or path.parent.is_file())
     return f"{prefix}{path.absolute()}" if local else source
@@ -56,8 +62,8 @@ def _open(source: str, mean: bool = False) -> tuple[partial[files.Found], object
     if is_encoder(source):
         return partial((encoder := Encoder.of(source)).alone, mean=mean), encoder
     if source.startswith("spacy:"):
-        folder = spacy_vectors.find_vocab(source.removeprefix("spacy:"))
-        return partial(spacy_vectors.read_vocab, folder), stamp(folder)
+        folder = files.find_spacy_vocab(source.removeprefix("spacy:"))
+        return partial(files.read_spacy_vocab, folder), stamp(folder)
     path = Path(source).expanduser()
     if path.is_file():
         return partial(files.read_vectors, path), stamp(path)
@@ -68,9 +74,9 @@ def _open(source: str, mean: bool = False) -> tuple[partial[files.Found], object
     )
 
 
-def check_source(source: str) -> None:
-    """Refuses a missing file or pipeline, without reading the vectors."""
-    _open(source)
+def identify_source(source: str) -> object:
+    """What changes when the source does. It refuses a missing one, and reads no vectors."""
+    return _open(source)[1]
 
 
 def _spellings(word: str) -> list[str]:
@@ -101,7 +107,7 @@ def _find_all(source: str, words: list[str], content: object = None, mean: bool 
 
 
 def probes(words: Sequence[str], matrix: np.ndarray) -> tuple[list[str], np.ndarray]:
-    step = -(-len(words) // PROBES)
+    step = math.ceil(len(words) / PROBES)
     return list(words[::step]), matrix[::step]
 
 
@@ -124,18 +130,16 @@ def mean_pooled(source: str, words: list[str]) -> np.ndarray:
 def training_vectors(source: str, words: Iterable[str]) -> Vectors:
     """As `lookup_vectors`, if the source has enough of the words to learn from."""
     vectors = lookup_vectors(source, words)
-    if (found := vectors.found_by != "unknown").mean() < LEAST_FOUND:
-        read = _open(source)[0]
-        keys = (
-            files.first_keys(*read.args, **read.keywords) if read.func is files.read_vectors else []
-        )
-        raise InputError(
-            f"{source} has vectors for {found.sum()} of {len(found):,} words, and none for "
-            f"{', '.join(found.index[~found][:3])}."
-            + f" Its keys begin: {', '.join(keys)}."
-            * bool(keys)
-        )
-    return vectors
+    found = vectors.found_by != "unknown"
+    if found.mean() >= LEAST_FOUND:
+        return vectors
+    missing = ", ".join(found.index[~found][:3])
+    message = f"{source} has vectors for {found.sum()} of {len(found):,} words, and none for "
+    message += f"{missing}."
+    read, _ = _open(source)
+    if read.func is files.read_vectors:
+        message += f" Its keys begin: {', '.join(files.first_keys(*read.args, **read.keywords))}."
+    raise InputError(message)
 
 
 def lookup_vectors(source: str | Path, words: Iterable[str]) -> Vectors:

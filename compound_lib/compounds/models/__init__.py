@@ -1,1 +1,0 @@
-"""How part one's models are trained, combined, saved and explained."""

@@ -1,0 +1,1 @@
+"""Jobs and their keys, the cache, workers and the training loop."""

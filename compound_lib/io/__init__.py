@@ -1,0 +1,1 @@
+"""Files: downloads, tables, token files and saved models."""

@@ -1,1 +1,0 @@
-"""Tagged text, from files and back."""

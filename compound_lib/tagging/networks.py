@@ -1,0 +1,73 @@
+"""The taggers' networks, and the settings of the paper's. A notebook shows this very code."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import PositiveInt
+from pydantic.dataclasses import dataclass
+
+from compound_lib.engine import backend
+from compound_lib.errors import InputError
+from compound_lib.study.parameters import Rate, Share
+from compound_lib.tagging.batches import Sizes
+
+SHOWN_IN = "11", "16", "17"  # so these functions are keyed as a reader's are
+keras, layers = backend.keras, backend.layers  # imported names would compile to other bytecode
+our_layers: Any = backend.Lazy("compound_lib.tagging.layers")  # importing it starts TensorFlow
+Network: TypeAlias = Any
+Tensor: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parts and training of the paper's network.
+
+    `bypass` shows the softmaxes each word's spelling directly, past the GRU. With no
+    `learning_rate`, it is lower the longer the training.
+    """
+
+    words: Literal["pretrained", "learnt", "contextual"] | None = "pretrained"
+    characters: Literal["ResNet", "CNN"] | None = "ResNet"
+    bypass: bool = False
+    language_vectors: bool = False
+    dropout: Share = 0.15
+    epochs: PositiveInt = 8
+    learning_rate: Rate | None = None
+
+    def __post_init__(self) -> None:
+        if not self.characters and (self.bypass or not self.words):
+            raise InputError("A tagger needs characters if it has a bypass, or no words.")
+
+
+def shared_layer(width: int, n_labels: list[int], large: bool) -> Network:
+    units, dropout = (512, 0.3) if large else (128, 0.5)
+    vectors = keras.Input((width,))
+    shared = layers.Dense(units, "relu")(our_layers.QuickDropout(dropout)(vectors))
+    shared = our_layers.QuickDropout(dropout)(shared)
+    return keras.Model(vectors, [layers.Dense(size)(shared) for size in n_labels])
+
+
+def word_features(inputs: dict[str, Tensor], sizes: Sizes, settings: Settings) -> list[Tensor]:
+    features, spelling = [our_layers.GivenVectors()(inputs)], []
+    if settings.words == "learnt":
+        features.append(layers.Embedding(sizes.words, 64, name="word_table")(inputs["words"]))
+    if settings.characters:
+        residual = settings.characters == "ResNet"
+        spell = our_layers.Spelling(sizes.characters, residual, name="speller")
+        spelling = [spell(inputs["strip"], inputs["owner"], inputs["spelling"])]
+    if settings.language_vectors:
+        languages = layers.Embedding(sizes.languages, 16, name="language_table")
+        features.append(languages(inputs["languages"]))
+    return features + spelling
+
+
+def bigru(inputs: dict[str, Tensor], sizes: Sizes, settings: Settings) -> Network:
+    features = word_features(inputs, sizes, settings)
+    x, dropout = keras.ops.concatenate(features, -1), layers.Dropout(settings.dropout)
+    for depth in range(2):
+        x = dropout(x)
+        ways = "forwards", "backwards"
+        both = [our_layers.GRU(100, way, name=f"{way}_{depth}") for way in ways]
+        x = keras.ops.concatenate([gru(x, inputs["present"]) for gru in both], -1)
+    x = dropout(keras.ops.concatenate([x, features[-1]], -1) if settings.bypass else x)
+    heads = [layers.Dense(size, name=f"tags_{task}") for task, size in enumerate(sizes.labels)]
+    return keras.Model(inputs, [head(x) for head in heads])
