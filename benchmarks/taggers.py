@@ -1,44 +1,117 @@
-"""The default tagger's scores, over seeds: python -m benchmarks.taggers [dev | test] [NAME ...]"""
+"""The default tagger beside a plain CRF, on test: python -m benchmarks.taggers [GROUP ...]
+
+Each group writes docs/tables/tagger_GROUP.csv: the mean and standard deviation over seeds, and
+`overconfidence`, which is the mean confidence minus the accuracy by word.
+"""
 
 import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pycrfsuite
 
-from compound_lib.tagging.learners import choose_learner
+from compound_lib.tagging.corpora import label_columns, sentences_of
+from compound_lib.tagging.frozen import Frozen
+from compound_lib.tagging.published import PUBLISHED
 from compound_lib.tagging.setup import combine
 from compound_lib.tagging.sources import read_inputs
 from compound_lib.tagging.spans import main_score
+from compound_lib.tagging.spelling import shape
+from compound_lib.tagging.vectors import ContextVectors
+from compound_lib.vectors.hub import XLM_R
 
-SEEDS = 5
-
-
-def first(words: pd.DataFrame, count: int) -> pd.Series:
-    """Whether a word's sentence ends within the first `count` of `words`."""
-    return ~words.sentence.isin(words.sentence.iloc[count:])
-
-
-def corpus_of(name: str) -> pd.DataFrame:
-    """Danish POS learns from the start of UD dev, and the rest of that file is its dev."""
-    words = read_inputs(name).corpus
-    train, dev, test = (words[words.split == split] for split in ("train", "dev", "test"))
-    if name == "da":
-        file = train if dev.empty else dev
-        train, dev = file[first(file, 4000)], file[~first(file, 4000)]
-    elif name != "en":
-        train = train[first(train, 10_000)]
-    return pd.concat([train.assign(split="train"), dev.assign(split="dev"), test])
+SEEDS, TABLES = 3, Path(__file__).parent.parent / "docs/tables"
+Rows = Iterator[dict[str, object]]
 
 
-def scores(name: str, split: str) -> pd.Series:
-    corpus = corpus_of(name)
-    setup, learner = combine(corpus), choose_learner(corpus)
-    held = getattr(setup, split)
-    models = (learner.fit(setup, seed) for seed in range(SEEDS))
-    return pd.Series([main_score(held, model.tag(held))[1] for model in models])
+def first(words: pd.DataFrame, count: int | None) -> pd.DataFrame:
+    """The sentences that end within the first `count` words."""
+    return words[~words.sentence.isin(words.sentence.iloc[count:])] if count else words
+
+
+def crf_features(sentence: tuple[str, ...]) -> Iterator[list[str]]:
+    lower = ["", "", *(word.lower() for word in sentence), "", ""]
+    for at, word in enumerate(sentence, 2):
+        affixes = [f for n in (1, 2, 3, 4) for f in (f"<{lower[at][:n]}", f">{lower[at][-n:]}")]
+        near = [f"{step}:{lower[at + step]}" for step in (-2, -1, 0, 1, 2)]
+        yield ["bias", f"shape {shape(word)}", *affixes, *near]
+
+
+def crf_tags(train: pd.DataFrame, test: pd.DataFrame, task: str) -> np.ndarray:
+    trainer = pycrfsuite.Trainer(
+        params={"c1": 0.05, "c2": 0.05, "max_iterations": 100}, verbose=False
+    )
+    for words, tags in zip(sentences_of(train), sentences_of(train, task), strict=True):
+        trainer.append(list(crf_features(words)), [str(tag) for tag in tags])
+    with tempfile.TemporaryDirectory() as folder:
+        trainer.train(f"{folder}/crf")
+        (tagger := pycrfsuite.Tagger()).open(f"{folder}/crf")
+        found = [tag for words in sentences_of(test) for tag in tagger.tag([*crf_features(words)])]
+    return np.array(found, object)
+
+
+def measure(
+    name: str,
+    tasks: list[str] | None = None,
+    words: int | None = None,
+    test_words: int | None = None,
+    bits: int = 8,
+    crf: bool = True,
+) -> Rows:
+    corpus = read_inputs(name, tasks).corpus
+    train, test = (corpus[corpus.split == split] for split in ("train", "test"))
+    train, test, tasks = first(train, words), first(test, test_words), label_columns(corpus)
+    setup, learner = combine(train, outputs=tasks), Frozen(ContextVectors.of(XLM_R, bits))
+    runs = [learner.fit(setup, seed).annotate(test) for seed in range(SEEDS)]
+    for task in tasks:
+        gold = test.assign(gold=test[task])
+        scores = pd.Series([main_score(gold, run[task][0])[1] for run in runs])
+        gaps = [(sure - (tags == gold.gold)).mean() for tags, sure in (run[task] for run in runs)]
+        peer = main_score(gold, crf_tags(train, test, task))[1] if crf else np.nan
+        about = {"corpus": name, "language": PUBLISHED.language[name], "task": task, "bits": bits}
+        found = {"ours": scores.mean(), "sd": scores.std(), "overconfidence": 100 * np.mean(gaps)}
+        yield about | {"words": words or len(train)} | found | {"CRF": peer}
+
+
+def masakhane() -> Rows:
+    for name in PUBLISHED.index[PUBLISHED.collection == "MasakhaPOS"]:
+        yield from measure(name)
+
+
+def few_words() -> Rows:
+    for name in "got", "wo", "bam", "zul", "da":
+        for words in 500, 4000:
+            yield from measure(name, None, words, 5000)
+
+
+def morphology() -> Rows:
+    for name in "mr", "ta-ud2", "sme", "wo":
+        yield from measure(name, ["upos", "feats", "lemma"], crf=False)
+
+
+def entities() -> Rows:
+    for name in "bam-entities", "lug-entities", "wol-entities":
+        yield from measure(name)
+
+
+def known_languages() -> Rows:
+    yield from measure("da", words=4000)
+    yield from measure("da-entities", words=10_000)
+    yield from measure("en", crf=False)
+
+
+def float32() -> Rows:
+    """To set beside `few_words`."""
+    for name in "got", "wo", "bam", "zul", "da":
+        yield from measure(name, None, 4000, 5000, bits=32, crf=False)
 
 
 if __name__ == "__main__":
-    split, *names = sys.argv[1:] or ["test"]
-    for name in names or ["da", "da-entities", "en"]:
-        found = scores(name, split)
-        print(f"{name}, {split}: {found.mean():.2f} ± {found.std():.2f}", flush=True)
+    groups = masakhane, few_words, morphology, entities, known_languages, float32
+    for group in (g for g in groups if g.__name__ in sys.argv[1:] or not sys.argv[1:]):
+        table = pd.DataFrame(group()).round(2)
+        table.to_csv(TABLES / f"tagger_{group.__name__}.csv", index=False)
+        print(table.to_string(index=False), flush=True)

@@ -1,14 +1,14 @@
 """`compound-study run` and `fetch`: the commands that take a group of notebooks."""
 
 import sys
+import textwrap
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-
-from joblib import Parallel, delayed
 
 from compound_lib.compounds import study as compounds
 from compound_lib.engine.cache import cache_folder
@@ -24,7 +24,7 @@ from compound_lib.study.notebooks import (
     question_of,
 )
 from compound_lib.study.parameters import NO_SETTING, RunParameters, like, refuse_unknown
-from compound_lib.study.report import write_report
+from compound_lib.study.report import answers_of, write_report
 from compound_lib.study.study import Study
 from compound_lib.tagging import study as tagging
 from compound_lib.vectors.hub import (
@@ -40,7 +40,15 @@ from compound_lib.vectors.hub import (
 FILES = {
     "": ("ltgoslo/fun-nom/",),
     "compounds": ("ltgoslo/fun-nom/", "vered1986/"),
-    "lexical": ("Universal", "ltgoslo/norne/", "RikVN/", "PhilipMay/", "eduardofv/"),
+    "lexical": (
+        "Universal",
+        "ltgoslo/norne/",
+        "RikVN/",
+        "PhilipMay/",
+        "eduardofv/",
+        "masakhane-io/",
+        "sigmorphon/",
+    ),
     "all": ("",),
 }
 MODELS = {
@@ -79,10 +87,10 @@ def _train_ahead(study: Study, models: Iterable[str]) -> None:
             study.train(wanted)
 
 
-def _prepare(
-    defaults: Mapping[Path, Values], given: Values, out: str
-) -> tuple[dict[Path, Values], Study | None]:
-    """What to pass to each notebook. The folder is touched only once all of them have passed."""
+def _read_inputs(
+    defaults: Mapping[Path, Values], given: Values
+) -> dict[Path, tuple[Study, Values, Values]]:
+    """For each notebook: its study, all of its parameters, and those that are passed to it."""
     passed = {
         notebook: {name: like(own[name], given[name]) for name in own if name in given}
         for notebook, own in defaults.items()
@@ -97,19 +105,20 @@ def _prepare(
         for notebook, values in chosen.items()
         if (name := question_of(notebook))
     }
-    study = None
     if part_one := {notebook: chosen[notebook] for notebook in chosen if notebook not in opened}:
         study = _load_part_one(part_one, given)
+        study.describe()  # which reads the vectors
         opened = dict.fromkeys(part_one, study) | opened
         for notebook in part_one:
             if "data" in chosen[notebook]:  # the sample, if it has to stand in
                 passed[notebook]["data"] = study.data
     for notebook, each in opened.items():
-        each.open_folder(out, chosen[notebook])
         read = asdict(each.parameters)
         changed = {name for name in read if read[name] != chosen[notebook].get(name, read[name])}
-        passed[notebook] |= {name: read[name] for name in changed} | {"out": out}
-    return passed, study
+        passed[notebook] |= {name: read[name] for name in changed}
+    return {
+        notebook: (opened[notebook], chosen[notebook], passed[notebook]) for notebook in defaults
+    }
 
 
 def _execute_all(values: Mapping[Path, Values], folder: ResultFolder, at_once: int) -> None:
@@ -128,7 +137,8 @@ def _execute_all(values: Mapping[Path, Values], folder: ResultFolder, at_once: i
         except Exception as error:
             failures.append(error)
 
-    Parallel(at_once, prefer="threads", batch_size=1)(map(delayed(one), values))
+    with ThreadPoolExecutor(at_once) as pool:  # never in this thread, which answers Ctrl-C
+        list(pool.map(one, values))
     if failures:
         raise failures[0]
 
@@ -149,16 +159,22 @@ def run_study(names: Sequence[str], given: Values) -> Path:
         with open_executor(None, common.scheduler):
             pass
 
-    values, study = _prepare(defaults, given, out)
-    ahead = {notebook: own for notebook in values if (own := models_of(notebook)) is not None}
-    try:
-        if study and ahead:  # these then only read their runs, and can do so side by side
-            _train_ahead(study, chain(*ahead.values()))
-            latest_first = {notebook: values.pop(notebook) for notebook in reversed(ahead)}
-            _execute_all(latest_first, folder, min(len(ahead), common.jobs or usual_jobs()))
-        _execute_all(values, folder, 1)
-    finally:
-        write_report(folder)
+    read = _read_inputs(defaults, given)
+    with folder.reserved():
+        for study, chosen, _ in read.values():
+            study.open_folder(out, chosen)
+        values = {notebook: passed | {"out": out} for notebook, (_, _, passed) in read.items()}
+        ahead = {notebook: own for notebook in values if (own := models_of(notebook)) is not None}
+        try:
+            if ahead:  # these then only read their runs, and can do so side by side
+                _train_ahead(read[next(iter(ahead))][0], chain(*ahead.values()))
+                latest_first = {notebook: values.pop(notebook) for notebook in reversed(ahead)}
+                _execute_all(latest_first, folder, min(len(ahead), common.jobs or usual_jobs()))
+            _execute_all(values, folder, 1)
+        finally:
+            write_report(folder)
+    for answer in answers_of(folder, [notebook.stem for notebook in defaults]):
+        print(f"\n{textwrap.fill(answer, 100, break_long_words=False, break_on_hyphens=False)}")
     return folder.path / "index.html"
 
 

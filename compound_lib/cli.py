@@ -1,14 +1,19 @@
 """The `compound-study` command. Heavy imports wait until a subcommand needs them."""
 
+import logging
 import os
+import signal
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
+import psutil
 
-from compound_lib.errors import InputError, plain_warnings
+from compound_lib.errors import InputError, plain_warnings, reading
 
 
 class Commands(click.Group):
@@ -23,11 +28,35 @@ class Commands(click.Group):
             raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
 
 
+class ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+def stop(*_: object) -> None:
+    """Answers Ctrl-C. Files are written whole or not at all, so there is nothing to wait for."""
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os.write(2, b"\nStopped. Finished runs are kept.\n")
+    os._exit(130)
+
+
 @click.group(cls=Commands)
 @click.version_option(package_name="compound-lib")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """When does a second set of labels help a model?"""
     plain_warnings()
+    reading.handlers, reading.propagate = [ToStandardError()], False
+    reading.setLevel(logging.INFO)
+    ctx.call_on_close(reading.handlers.clear)
+    if threading.current_thread() is threading.main_thread():
+        usual = signal.signal(signal.SIGINT, stop)
+        ctx.call_on_close(lambda: signal.signal(signal.SIGINT, usual))
+
+
+words_option = click.option("--words", metavar="COLUMN", help="The words, if that needs saying.")
 
 
 @main.command()
@@ -44,6 +73,7 @@ def main() -> None:
     "--jobs", metavar="N", help="Worker processes (default: one per core, as memory allows)."
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster instead.")
+@click.option("--words", "word_column", metavar="COLUMN", help="In 17 and 18, the column of words.")
 @click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Any parameter.")
 @click.option("--out", metavar="DIR", help="The result folder (default ./results).")
 def run(notebooks: tuple[str, ...], pairs: tuple[tuple[str, str], ...], **flags: object) -> None:
@@ -51,7 +81,7 @@ def run(notebooks: tuple[str, ...], pairs: tuple[tuple[str, str], ...], **flags:
     from compound_lib.batch import run_study
 
     given = {name: value for name, value in flags.items() if value is not None}
-    click.echo(f"Report: {run_study(notebooks, dict(pairs) | given)}")
+    click.echo(f"\nReport: {run_study(notebooks, dict(pairs) | given)}")
 
 
 @main.command(context_settings={"ignore_unknown_options": True})
@@ -69,6 +99,7 @@ def lab(given: tuple[str, ...]) -> None:
     for name in "COMPOUND_LIB_DATA", "COMPOUND_LIB_CACHE":  # the kernels start in another folder
         if ours.get(name):
             ours[name] = str(Path(ours[name]).expanduser().absolute())
+    signal.signal(signal.SIGINT, lambda *_: None)  # JupyterLab answers Ctrl-C itself
     sys.exit(subprocess.call([sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=ours))
 
 
@@ -109,8 +140,11 @@ def predict(model: Path, compounds: tuple[str, ...], file: Path | None, top: int
 
 @main.command("train-tagger")
 @click.option("--train", required=True, metavar="F", help="CoNLL-U, or a word and its tags a line.")
-@click.option("--dev", metavar="F", type=Path, help="To score on (default: a tenth of F).")
-@click.option("--task", metavar="COLUMN", help="A number, a header, upos, feats:Case, misc:name...")
+@click.option("--dev", metavar="F", type=Path, help="To score on (default: cross-validation).")
+@click.option(
+    "--task", metavar="COLUMN", multiple=True, help="A number, a header, upos, lemma... Repeatable."
+)
+@words_option
 @click.option("--aux", metavar="SOURCE", multiple=True, help="Another task, learnt alongside.")
 @click.option("--also", metavar="SOURCE", multiple=True, help="More data for the same task.")
 @click.option("--encoder", metavar="NAME", help="From Hugging Face (default: XLM-R base).")
@@ -138,30 +172,37 @@ def train_tagger(**options: Any) -> None:
     type=click.Choice(["conllu", "columns", "tsv", "jsonl", "json"], case_sensitive=False),
     help="Default: conllu. tsv means columns, and json means jsonl.",
 )
-@click.option("--read-as", type=click.Choice(["text", "columns"]), help="If FILE could be either.")
-def tag(model: Path, file: Path, form: str, read_as: str | None) -> None:
-    """Print FILE with predicted tags. It may hold one tokenised sentence a line."""
+@words_option
+@click.option("--keep", is_flag=True, help="Fill in only the words that have no tag yet.")
+@click.option(
+    "--read-as",
+    type=click.Choice(["text", "tokens", "columns"]),
+    help="If FILE could be either. tokens is text that is cut at its spaces alone.",
+)
+def tag(model: Path, file: Path, **options: Any) -> None:
+    """Print FILE with predicted tags. It may be plain text, with a sentence on each line."""
     from compound_lib.tagging import commands
 
-    commands.tag(model, file, form, read_as)
+    commands.tag(model, file, **options)
 
 
 @main.command()
 @click.argument("model", type=Path)
 @click.argument("file")
 @click.option("--task", metavar="COLUMN", help="The right labels (default: as in training).")
-def evaluate(model: Path, file: str, task: str | None) -> None:
+@words_option
+def evaluate(model: Path, file: str, task: str | None, words: str | None) -> None:
     """Score a tagger or a compound classifier on FILE. Prints TSV, in percent."""
     from compound_lib.compounds import commands as compounds
-    from compound_lib.io.archives import kind_of
+    from compound_lib.io.archives import description_of
     from compound_lib.io.files import write_out
     from compound_lib.io.tables import spreadsheet_text
     from compound_lib.tagging import commands as tagging
 
-    if kind_of(model) == "compound classifier":
+    if description_of(model).get("kind") == "compound classifier":
         scores = compounds.evaluate(model, file, task)
     else:
-        scores = tagging.evaluate(model, Path(file), task)
+        scores = tagging.evaluate(model, Path(file), task, words)
     write_out("task\tmetric\tvalue\n")
     for name, own in scores.items():
         for metric, value in own.items():

@@ -1,7 +1,11 @@
 """Problems that are the user's to fix, and are shown without a traceback."""
 
+import logging
 import warnings
 from collections.abc import Iterable
+
+reading = logging.getLogger("compound_lib.reading")  # the commands show how each file was read
+shown_warnings: set[str] = set()
 
 
 class InputError(ValueError):
@@ -36,6 +40,7 @@ def plain_warnings() -> None:
 
     def format_warning(message: object, category: type[Warning], *args: object) -> str:
         if issubclass(category, DataWarning):
+            shown_warnings.add(f"Warning: {message}")
             return f"Warning: {message}\n"
         return usual(message, category, *args)  # type: ignore[arg-type]
 

@@ -15,6 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from compound_lib.errors import some_of
+
 sns.set_theme(style="whitegrid", palette="colorblind", font_scale=0.9)
 mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.92"})
 mpl.rcParams["text.hinting"] = "no_hinting"  # else text outgrows its margin at another resolution
@@ -32,6 +34,20 @@ class Chart(Figure):
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         self.savefig(image := io.BytesIO(), format="png", dpi=130)
         return image.getvalue(), {"width": round(90 * self.get_figwidth())}
+
+
+def description(figure: Figure) -> str:
+    """What a figure shows, in words, from its axes' labels, its titles and its legend."""
+    ax, titles = figure.axes[0], [own.get_title() for own in figure.axes if own.get_title()]
+    x, y = ax.get_xlabel(), ax.get_ylabel()
+    rows = [label.get_text().replace("\n", " ") for label in ax.get_yticklabels()]
+    if any(re.search("[A-Za-z]", row) for row in rows):
+        said = f"A chart of {x or 'values'} for each {y or 'row'}: {some_of(rows)}."
+    else:
+        said = f"A chart of {y} against {x}." if x and y else "A diagram."
+    series = [text.get_text() for legend in figure.legends for text in legend.get_texts()]
+    said += f" It shows: {some_of(series)}." if series else ""
+    return said + (f" The panels are {some_of(titles)}." if titles else "")
 
 
 def colour(model: object) -> object:
@@ -131,10 +147,10 @@ def training_curves(history: pd.DataFrame) -> Chart:
     return figure
 
 
-def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
+def curves(table: pd.DataFrame, x: str, label: str, across: int = 2) -> Chart:
     """A line per model or source over the index level `x`, on a log scale, with its interval."""
     parts, centre = _parts(table.reset_index(x)), "gain" if "gain" in table else "mean"
-    figure, axes = panels(list(parts), 5, 3.2)
+    figure, axes = panels(list(parts), 5 if across < 3 else 3.8, 3.2, across)
     for ax, part in zip(axes, parts.values(), strict=True):
         for number, (model, line) in enumerate(part.groupby(level=0, sort=False)):
             line = line.sort_values(x)

@@ -3,28 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
+
+from compound_lib.stats import fit_weights
 
 STRENGTHS = 0.4, 0.3, 0.2, 0.1, 0.0  # of the correction for rare relations
 FLOOR = 0.01  # added to each relation's share, so that the very rarest are not lifted without end
-
-
-def fit_weights(
-    scores: np.ndarray, gold: np.ndarray, row_weights: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """The weight of each model (first axis) that makes the gold labels likeliest, and the loss."""
-    known, even = gold >= 0, np.full(len(scores), 1 / len(scores))
-    scores, gold, row_weights = scores[:, known].astype(float), gold[known], row_weights[known]
-
-    def loss(weights: np.ndarray) -> float:
-        likelihood = log_softmax(np.tensordot(weights, scores, 1), 1)[np.arange(len(gold)), gold]
-        # A small dev set may be all right; the penalty keeps that from meaning certainty.
-        penalty = np.square(weights - even).sum()
-        return float(penalty - (row_weights * likelihood).sum()) / row_weights.sum()
-
-    best = minimize(loss, even, bounds=[(0.01, None)] * len(even))
-    return best.x, best.fun
 
 
 def rarity(labels: np.ndarray, n_labels: int, row_weights: np.ndarray) -> np.ndarray:

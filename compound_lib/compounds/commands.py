@@ -11,7 +11,7 @@ from tqdm import tqdm
 from compound_lib.compounds.classifier import CompoundClassifier
 from compound_lib.compounds.data import SAMPLE_NOTICE, load_compounds
 from compound_lib.compounds.files import read_table, read_unlabelled, split_compound
-from compound_lib.compounds.saved import BATCH, Model, ranked
+from compound_lib.compounds.saved import BATCH, FORMAT, KIND, Model, ranked
 from compound_lib.compounds.splits import require_labels, task_names
 from compound_lib.errors import InputError
 from compound_lib.io.archives import check_target
@@ -24,7 +24,7 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     compounds = load_compounds(data)
     tasks = task_names(compounds)
     require_labels(compounds, tasks, ["train"])
-    check_target(out, Model.load)
+    check_target(out, KIND, FORMAT)
     train, dev, test = (compounds[compounds.split == split] for split in ("train", "dev", "test"))
     notice = f" ({SAMPLE_NOTICE})" if data == "sample" else ""
     print(f"Training {model} on {len(train):,} compounds{notice}", file=sys.stderr)

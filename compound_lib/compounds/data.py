@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib.compounds.files import MOST_LINES, check_rows, check_test_labels, read_table
-from compound_lib.compounds.splits import SPLIT_NAMES, SPLITS, make_split, task_names
+from compound_lib.compounds.splits import make_split, task_names
 from compound_lib.errors import InputError
 from compound_lib.io.downloads import fetch_pinned
 from compound_lib.io.files import read_text
-from compound_lib.io.tables import split_sheet
+from compound_lib.io.tables import SPLIT_NAMES, SPLITS, split_sheet
 
 TRATZ = {
     "tratz-random": ("fine", "random"),

@@ -7,10 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from compound_lib.compounds.splits import SPLIT_NAMES, compound_ids, task_names
+from compound_lib.compounds.splits import compound_ids, task_names
 from compound_lib.errors import InputError, some_of, warn
 from compound_lib.io.files import read_text
-from compound_lib.io.tables import SEPARATORS, WORKBOOKS, Rows, read_sheets, split_sheet, text_rows
+from compound_lib.io.tables import (
+    SEPARATORS,
+    SPLIT_NAMES,
+    WORKBOOKS,
+    Rows,
+    read_sheets,
+    split_sheet,
+    text_rows,
+)
 
 MOST_ROWS = 1_000_000
 MOST_LINES = 3 * MOST_ROWS  # a compound takes three lines in the CoNLL layout

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import linalg
 
-from compound_lib.compounds.calibration import fit_weights
 from compound_lib.io.archives import Arrays
+from compound_lib.stats import fit_weights
 
 Blocks = Sequence[np.ndarray]
 RIDGES = 0.1, 0.3, 1.0  # dev chooses one per task

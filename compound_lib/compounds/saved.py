@@ -23,7 +23,7 @@ from compound_lib.vectors.encoder import Encoder
 from compound_lib.vectors.fine_tuning import Tuned
 from compound_lib.vectors.lookup import probes, same_vectors
 
-KIND, FORMAT = "compound classifier", 2
+KIND, FORMAT = "compound classifier", 3
 NAMES = "fast", "best", *MODELS
 BATCH = 10_000  # compounds at a time, which bounds the memory that predicting needs
 
@@ -41,6 +41,7 @@ class Model:
     parameters: dict[str, Any]
     words: list[str] = field(default_factory=list)
     arrays: Arrays = field(default_factory=dict, repr=False)
+    bits: int = 8  # in which the frozen encoder reads
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
@@ -77,7 +78,7 @@ class Model:
         vectors, ids = self.word_vectors(pairs)
         if self.name in MODELS:
             return [[self._network_scores(task, vectors, ids)] for task in range(len(self.tasks))]
-        encoder = Encoder.of(self.encoder)
+        encoder = Encoder.of(self.encoder, self.bits)
         features = kernel_features(encoder, pairs, vectors)
         members = [kernel_scores(under_prefix("kernel", self.arrays), features)]
         if self.name == "best":
@@ -99,7 +100,10 @@ class Model:
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        return load_model(path, KIND, FORMAT, cls)
+        def make(format: int, **about: Any) -> Model:
+            return cls(**about) if format >= 3 else cls(**about, bits=32)
+
+        return load_model(path, KIND, FORMAT, make)
 
 
 def ranked(model: Model, words: pd.DataFrame, top: int) -> pd.DataFrame:

@@ -4,14 +4,8 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.errors import InputError
+from compound_lib.io.tables import SPLITS
 from compound_lib.stats import places
-
-SPLITS = ("train", "dev", "test")
-SPLIT_NAMES = {split: split for split in SPLITS} | {
-    "training": "train",
-    "testing": "test",
-    **dict.fromkeys(("val", "valid", "validation", "development"), "dev"),
-}
 
 
 def task_names(compounds: pd.DataFrame) -> list[str]:

@@ -14,7 +14,6 @@ from compound_lib.compounds import paper
 from compound_lib.compounds.builders import MODELS, Builder, Settings, name_of
 from compound_lib.compounds.data import SAMPLE_NOTICE, load_compounds
 from compound_lib.compounds.splits import (
-    SPLITS,
     label_names,
     require_labels,
     scored_items,
@@ -25,6 +24,7 @@ from compound_lib.compounds.splits import (
 from compound_lib.compounds.training import builder_of, network_job
 from compound_lib.engine.keys import digest
 from compound_lib.errors import InputError, UnavailableError, warn
+from compound_lib.io.tables import SPLITS
 from compound_lib.study.parameters import Count, Folds, RunParameters
 from compound_lib.study.results import Run
 from compound_lib.study.study import Study

@@ -14,7 +14,7 @@ import cloudpickle
 import numpy as np
 
 from compound_lib.engine.cache import cache_folder
-from compound_lib.engine.keys import INSTALLED, PACKAGE, Fingerprint, digest, stamp
+from compound_lib.engine.keys import PACKAGE, Fingerprint, digest, is_installed, stamp
 from compound_lib.engine.training import forget_graphs
 from compound_lib.io.archives import Arrays
 
@@ -32,6 +32,8 @@ class Job:
     An input may be another job, or a list of jobs: `work` then gets their results.
     """
 
+    size = 1.0  # its work beside that of the jobs that run with it, to estimate the time left
+
     def __init__(self, work: Callable[..., Arrays], **inputs: Any) -> None:
         self.work, self.inputs = work, inputs
 
@@ -39,6 +41,10 @@ class Job:
         if name not in vars(self).get("inputs", ()):
             raise AttributeError(name)
         return self.inputs[name]
+
+    def of_size(self, size: float) -> "Job":
+        self.size = size
+        return self
 
     def but(self, **changes: Any) -> "Job":
         return Job(self.work, **self.inputs | changes)
@@ -140,8 +146,9 @@ def _watching_files() -> Iterator[set[str]]:
 
 def _is_users_data(file: str) -> bool:
     """False for code, which is in the key, and for the files of libraries and of hub models."""
-    not_theirs = (*INSTALLED, *SYSTEM, str(PACKAGE), str(cache_folder().absolute()))
-    if file.startswith(not_theirs) or file.endswith((".py", ".pyc", "keras.json")):
+    not_theirs = (*SYSTEM, str(PACKAGE), str(cache_folder().absolute()))
+    is_code = file.endswith((".py", ".pyc", "keras.json"))
+    if is_code or file.startswith(not_theirs) or is_installed(file):
         return False
     return "models--" not in file and Path(file).is_file()
 

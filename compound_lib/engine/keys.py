@@ -26,11 +26,14 @@ import pandas as pd
 from compound_lib.engine.backend import Lazy
 
 PACKAGE = Path(__file__).parent.parent
-INSTALLED = (
+_LIBRARY_FOLDERS = (
     *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
     *site.getsitepackages(),
     site.getusersitepackages(),
+    str(Path(os.__file__).parent),
 )
+# Under both names, since Python may be reached through a link, as it is with Homebrew.
+INSTALLED = tuple(f"{p}{os.sep}" for f in _LIBRARY_FOLDERS for p in (f, Path(f).resolve()))
 PLAIN = str, bytes, int, float, complex, type(None), type(...), np.generic, Path, range, slice
 
 
@@ -38,8 +41,13 @@ def _ours(name: str) -> bool:
     return name.partition(".")[0] == PACKAGE.name
 
 
+@cache
+def is_installed(path: str) -> bool:
+    return path.startswith(INSTALLED) or str(Path(path).resolve()).startswith(INSTALLED)
+
+
 def _users_file(file: str | None) -> bool:
-    return bool(file and file.endswith(".py") and not file.startswith(INSTALLED))
+    return bool(file and file.endswith(".py") and not is_installed(file))
 
 
 def is_users(name: str) -> bool:
@@ -56,7 +64,7 @@ def _source_files(name: str) -> list[Path]:
         return list(filter(Path.is_file, [path.with_suffix(".py"), path / "__init__.py"]))
     spec = find_spec(top) if top.isidentifier() and top != "__main__" else None
     if spec and spec.submodule_search_locations:
-        folders = [f for f in spec.submodule_search_locations if not f.startswith(INSTALLED)]
+        folders = [f for f in spec.submodule_search_locations if not is_installed(f)]
         return sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
     return [Path(spec.origin)] if spec and spec.origin and _users_file(spec.origin) else []
 

@@ -2,11 +2,12 @@
 
 import os
 import pickle
+import signal
 import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -19,7 +20,7 @@ import psutil
 from tqdm import tqdm
 
 from compound_lib.engine.backend import keras
-from compound_lib.engine.cache import recall, remember
+from compound_lib.engine.cache import make_room, recall, remember
 from compound_lib.engine.jobs import Job, code_of, read_same_files
 from compound_lib.engine.keys import is_users
 from compound_lib.errors import InputError
@@ -34,6 +35,7 @@ WORKER_ENVIRONMENT = {
     "MALLOC_ARENA_MAX": "2",
 }
 WORKER_BYTES = 1.5e9
+LOOK_EVERY = 1.0  # seconds, for workers that joined or left a cluster
 warnings.filterwarnings("ignore", "A worker was restarted")  # loky frees memory so; no job is lost
 _one_at_a_time = threading.Lock()  # Keras has global state, and a Dask worker may have threads
 
@@ -61,30 +63,44 @@ def _end_with(parent: int) -> None:
         psutil.Process(parent).wait()
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     threading.Thread(target=watch, daemon=True).start()
+
+
+def memory_limit(root: Path = Path("/")) -> float:
+    """The least of the machine's memory, and of the limits on our control group and its parents."""
+    groups, limits = ["/"], [psutil.virtual_memory().total]
+    with suppress(OSError):
+        lines = (
+            line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()
+        )
+        groups += [group for _, kinds, group in lines if not kinds or "memory" in kinds]
+    for group in (folder for own in map(Path, groups) for folder in (own, *own.parents)):
+        for file in f".{group}/memory.max", f"memory{group}/memory.limit_in_bytes":
+            with suppress(OSError, ValueError):
+                limits.append(int((root / "sys/fs/cgroup" / file).read_text()))
+    return min(limits)
 
 
 @cache
 def usual_jobs() -> int:
-    """One for each physical core, as far as the memory of the machine or container goes."""
-    memory = psutil.virtual_memory().total
-    for limit in "memory.max", "memory/memory.limit_in_bytes":
-        with suppress(OSError, ValueError):
-            memory = min(memory, int(Path("/sys/fs/cgroup", limit).read_text()))
+    """One for each physical core, as far as the memory goes."""
     cores = max(loky.cpu_count(only_physical_cores=True), min(2, loky.cpu_count()))
-    return max(1, min(cores, int(memory / WORKER_BYTES) - 1))
+    return max(1, min(cores, int(memory_limit() / WORKER_BYTES) - 1))
 
 
 @contextmanager
-def open_executor(jobs: int | None, scheduler: str | None = None) -> Iterator[tuple[Executor, int]]:
-    """An executor, and how many jobs to keep in its hands."""
+def open_executor(
+    jobs: int | None, scheduler: str | None = None
+) -> Iterator[tuple[Executor, Callable[[], int]]]:
+    """An executor, and a function that says how many jobs to keep in its hands just now."""
     if not scheduler:
         jobs = jobs or usual_jobs()
         executor = loky.get_reusable_executor(
             jobs, timeout=60, env=WORKER_ENVIRONMENT, initializer=_end_with, initargs=(os.getpid(),)
         )
         try:
-            yield executor, jobs
+            yield executor, lambda: jobs
         except BaseException:
             executor.shutdown(wait=False, kill_workers=True)
             raise
@@ -97,19 +113,31 @@ def open_executor(jobs: int | None, scheduler: str | None = None) -> Iterator[tu
         client = Client(scheduler, timeout=15, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    was_idle = False
+
+    def room() -> int:
+        nonlocal was_idle
+        workers = len(client.nthreads())
+        if not workers and not was_idle:
+            print(f"\rWaiting for a worker to join {scheduler}", flush=True)
+        was_idle = not workers
+        return 2 * workers
+
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # a job carries its vectors
-        if not client.nthreads():
-            print(f"Waiting for a worker to join {scheduler}", flush=True)
-        yield client.get_executor(pure=False), max(4, 2 * len(client.nthreads()))
+        yield client.get_executor(pure=False), room
 
 
-def _foretell(finished: list[float], room: int, total: int) -> None:
-    """Once, from the times at which jobs finished. The first few also had to start their worker."""
+def _foretell(finished: list[tuple[float, float]], room: int, total: float) -> None:
+    """Once, from the time at which each job finished and its size, out of a `total` size.
+
+    The first few also had to start their worker, and do not count.
+    """
     if len(finished) != 3 * room:
         return
-    minutes = (finished[-1] - finished[room - 1]) / (2 * room) * (total - len(finished)) / 60
-    if minutes >= 1:
+    times, sizes = zip(*finished, strict=True)
+    pace = (times[-1] - times[room - 1]) / sum(sizes[room:])
+    if (minutes := pace * (total - sum(sizes)) / 60) >= 1:
         print(
             f"\rTraining: about {minutes:.0f} min to go. Fewer `seeds` take less, and `quick` "
             "least. Stopping loses no finished run.",
@@ -142,24 +170,30 @@ def run_jobs(
     if not waiting:
         return done
 
-    running: dict[Future[Arrays], str] = {}
-    times: list[float] = []
+    running: dict[Future[Arrays], Job] = {}
+    times: list[tuple[float, float]] = []
+    total_size = sum(job.size for job in waiting.values())
     with (
-        open_executor(jobs, scheduler) as (executor, room),
+        open_executor(jobs, scheduler) as (executor, room_now),
         tqdm(total=len(waiting), desc="Training", unit="run", file=sys.stdout, ncols=70) as bar,
     ):
         while waiting or running:
             ready = (j for j in waiting.values() if all(n.key in done for n in j.needs))
-            for job in list(islice(ready, room - len(running))):
+            room = room_now()
+            spare = 1 if room else 0  # so that no worker waits for its next job to be packed
+            for job in list(islice(ready, max(0, room + spare - len(running)))):
                 if finished(waiting.pop(job.key)):  # by another command that shares the cache
                     bar.update()
                     continue
-                running[executor.submit(_work, job.pack(done), code_of(job.work))] = job.key
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                key = running.pop(future)
-                done[key] = future.result()
-                remember("runs", key, done[key])
-                times.append(time.perf_counter())
-                _foretell(times, room, bar.total)
+                running[executor.submit(_work, job.pack(done), code_of(job.work))] = job
+            if not room:
+                time.sleep(LOOK_EVERY)
+            for future in wait(running, LOOK_EVERY, FIRST_COMPLETED).done:
+                job = running.pop(future)
+                done[job.key] = future.result()
+                remember("runs", job.key, done[job.key])
+                times.append((time.perf_counter(), job.size))
+                _foretell(times, room, total_size)
                 bar.update()
+    make_room()
     return done

@@ -1,10 +1,13 @@
 """Reads a user's text file, and writes files and command output whole or not at all."""
 
+import io
 import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from pandas.io.common import get_handle
 
 from compound_lib.errors import InputError
 
@@ -18,11 +21,22 @@ def check_size(path: Path, size: int) -> None:
 
 
 def read_text(path: Path, most_lines: int) -> str:
+    """A file that is packed, as its ending says, is unpacked."""
     try:
         check_size(path, path.stat().st_size)
-        text = path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+            content = opened.handle.read(MOST_BYTES + 1)
+    except InputError:
+        raise
+    except Exception as error:  # each kind of archive has its own errors
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}.") from error
+    if len(content) > MOST_BYTES:
+        raise InputError(
+            f"{path} unpacks to more than {MOST_BYTES // 10**6} MB, which is the limit."
+        )
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InputError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from error
@@ -46,12 +60,18 @@ def write_out(text: str) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft to write, which then takes the place of `path` in one step."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    """Yields a draft to write, which then takes the place of `path`, and its mode, in one step."""
+    target = path.resolve()  # a link stays one
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        mode = target.stat().st_mode if target.is_file() else None
+        if mode:
+            draft.touch(0o600)
         yield draft
-        draft.replace(path)
+        if mode:
+            draft.chmod(mode)
+        draft.replace(target)
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror or error}."
         if getattr(error, "winerror", 0) in FILE_IN_USE:

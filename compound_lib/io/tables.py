@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,12 @@ from compound_lib.errors import InputError
 from compound_lib.io.files import check_size
 
 SEPARATORS, WORKBOOKS = "\t,;|", (".xlsx", ".xlsm")
+SPLITS = ("train", "dev", "test")
+SPLIT_NAMES = {split: split for split in SPLITS} | {
+    "training": "train",
+    "testing": "test",
+    **dict.fromkeys(("val", "valid", "validation", "development"), "dev"),
+}
 MERGED = re.compile(rb'<(?:\w+:)?mergeCell [^>]*?ref="([A-Z]+\d+:[A-Z]+\d+)"')
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 Rows = Iterator[tuple[int, list[str]]]  # each row's number, from 1, and its cells
@@ -107,6 +113,24 @@ def read_sheets(path: Path) -> dict[str, Rows]:
     return dict(guarded(sheets()))
 
 
+def sheet_as_text(path: Path, most_lines: int) -> str:
+    """The only filled sheet of a workbook, or FILE#SHEET, with tabs between its cells."""
+    file, wanted = split_sheet(path)
+    if not file.is_file():
+        raise InputError(f"Cannot read {file}: there is no such file.")
+    sheets = {}
+    for name, rows in read_sheets(file).items():
+        if name.lower() == (wanted or name).lower():
+            cells = [own for _, own in islice(rows, most_lines + 1)]
+            if len(cells) > most_lines:
+                raise InputError(f"{file} has more than {most_lines:,} rows, which is the limit.")
+            if width := max((len(own) for own in cells if any(own)), default=0):
+                sheets[name] = "\n".join("\t".join((own + [""] * width)[:width]) for own in cells)
+    if len(sheets) > 1 or (wanted and not sheets):
+        raise InputError(f"Name a sheet, as {file}#SHEET. It has {', '.join(read_sheets(file))}.")
+    return "".join(sheets.values())
+
+
 def spreadsheet_text(cell: str) -> str:
     """A leading apostrophe keeps a spreadsheet from reading the cell as a formula."""
     return "'" + cell if FORMULA.match(cell) else cell
@@ -116,7 +140,8 @@ def map_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
     def changed(value: object) -> object:
         return change(value) if isinstance(value, str) else value
 
-    table = table.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else c.map(changed))
+    if len(table):
+        table = table.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else c.map(changed))
     table = table.rename(index=changed, columns=changed)
     return table.rename_axis(
         index=[*map(changed, table.index.names)], columns=[*map(changed, table.columns.names)]

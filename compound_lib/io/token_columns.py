@@ -1,101 +1,202 @@
-"""A file of words as it was read, and its columns of labels by number or name."""
+"""Files with a word and its tags on each line: their separator, header, comments and columns."""
 
+import csv
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from compound_lib.errors import InputError
-from compound_lib.io.token_rows import Lines
-from compound_lib.tagging.spans import are_entities
+from compound_lib.errors import InputError, warn
+from compound_lib.io.entity_tags import are_entities
+from compound_lib.io.tables import SPLIT_NAMES, from_spreadsheet
+from compound_lib.io.token_file import NEVER_LABELS, Lines, Rows, TokenFile, cell_table
 
-FIELDS = "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"
-NOTHING = "_"
+TOKEN = re.compile(r"[\S\xa0\u2007\u202f]+")  # a no-break space divides nothing
+NOTE = re.compile(r"# ?([\w.:]+( id)? ?=( |\w)|new(doc|par)\b)")
+WORD_NAME = re.compile(r"(word|token|form|word[ _]?form|text)s?", re.I)
+LABEL_NAME = re.compile(
+    r"(?![BIESLU]-)(\w+[ _:-])?([ux]?pos|ner?|entity|chunk|lemma|class|feat|suggested|"
+    r"(pos|sem)?(tag|label))s?([ _:-]\w+)?",
+    re.I,
+)
+GROUP_NAME = re.compile(r"(sent(ence)?|doc(ument)?)[ _-]?(id|#|n[or]\.?|num(ber)?|idx)?", re.I)
+ID_NAME = re.compile(r"((word|token)[ _]?)?(id|index|idx|position)|#|", re.I)
+TAG_LIKE = re.compile(r"[A-Z][A-Z0-9$_+-]*|[BIESLU]-.+")
+LOOKED_AT = 2000  # lines, to find the layout
+
+
+def _well_quoted(line: str, separator: str) -> bool:
+    mark = re.escape(separator)
+    cell = f'( *"([^"]|"")*"|[^"{mark}]*)'
+    return len(line) < csv.field_size_limit() and bool(re.fullmatch(f"{cell}({mark}{cell})*", line))
+
+
+def _cut(line: str, separator: str, quoted: bool) -> list[str]:
+    if separator == " ":
+        return TOKEN.findall(line)
+    cells = line.split(separator)
+    if quoted and '"' in line and _well_quoted(line, separator):
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip(" \t") for cell in cells]
+
+
+def _filled(cells: list[str]) -> int:
+    return max((at for at, cell in enumerate(cells, 1) if cell), default=0)
 
 
 @dataclass(frozen=True)
-class TokenFile:
-    """`words`, `starts` (of sentences) and `cells` are by line, and columns count from 1.
+class Layout:
+    """A `share` of the lines have `width` cells. `sample` has the first of those."""
 
-    `names` has the columns that can be labels, and `usual` is the one meant if none is named.
-    """
-
-    path: Path
-    words: pd.Series
-    starts: pd.Series
-    cells: pd.DataFrame
-    names: dict[int, str]
-    usual: int | None
-    comments: Lines = field(default_factory=list)
-    conllu: dict[int, str] | None = None  # the file's lines, if it is CoNLL-U
-
-    @property
-    def sentences(self) -> pd.Series:
-        """For each word, the first line of its sentence."""
-        return self.words.index.to_series().where(self.starts).ffill().astype(int)
-
-    def _keys(self, at: int) -> list[str]:
-        entries = (e for cell in self.cells[at].unique() for e in cell.split("|") if "=" in e)
-        return sorted({f"{self.names[at]}:{entry.partition('=')[0]}" for entry in entries})
-
-    def columns(self) -> list[str]:
-        """The names of those that hold any label."""
-        filled = [at for at in self.names if not self.cells[at].isin([NOTHING, ""]).all()]
-        if not self.conllu:
-            return [self.names[at] for at in filled]
-        return [self.names[at] for at in filled if at != 10] + self._keys(6) + self._keys(10)
-
-    def find(self, column: str) -> str | None:
-        """The column's own name, from a number or a name in any letter case."""
-        if re.fullmatch("[0-9]{1,9}", column := column.strip()):
-            return self.names.get(int(column))
-        known = [*self.names.values(), *(self.columns() if ":" in column else ())]
-        found = [n for n in known if n == column] or [
-            n for n in known if n.lower() == column.lower()
-        ]
-        if len(found) > 1:
-            raise InputError(f"{self.path} has several columns named {column!r}. Give a number.")
-        return next(iter(found), None)
-
-    def listed(self) -> str:
-        numbers = {name: at for at, name in self.names.items()}
-        shown = [
-            f"{name} ({numbers[name]})"
-            if name in numbers and not name.isdigit()
-            else f"{name} (such as {self.cells[int(name)].iloc[0]})"
-            if name in numbers
-            else name
-            for name in self.columns()
-        ]
-        return f"Its columns of labels are {', '.join(shown)}." if shown else "It has no labels."
-
-    def choose(self, column: str | None = None, like: str | None = None) -> str:
-        """The column named, or else one `like` another file's, or else the usual one."""
-        if not column and like and (self.conllu and is_field(like) or not self.usual):
-            column = like if self.conllu or self.find(like) else None
-        if column:
-            if found := self.find(column):
-                return found
-            raise InputError(f"{self.path} has no column of labels {column!r}. {self.listed()}")
-        if not self.usual:
-            choose = " Choose one as the task, or as FILE#COLUMN." * bool(self.names)
-            raise InputError(f"{self.path}: which column has the tags? {self.listed()}{choose}")
-        return self.names[self.usual]
-
-    def labels(self, name: str) -> pd.Series:
-        """NaN where a word has no label. That a word has no such feature is the label `_`."""
-        whole, _, key = name.partition(":") if self.conllu else (name, "", "")
-        cells = self.cells[next(at for at, own in self.names.items() if own == whole)]
-        if key:
-            cells = cells.str.extract(rf"(?:^|\|){re.escape(key)}=([^|]+)", expand=False)
-            if are_entities(cells):  # some files mark only the entities
-                return cells if (cells == "O").any() else cells.fillna("O")
-            return cells.fillna(NOTHING)
-        if self.conllu and name in ("feats", "misc") and (cells != NOTHING).any():
-            return cells
-        return cells.mask(cells.isin([NOTHING, ""]))
+    separator: str
+    quoted: bool
+    width: int
+    sample: Rows
+    share: float
 
 
-def is_field(name: str) -> bool:
-    return name in FIELDS[2:] or name.startswith(("feats:", "misc:"))
+def find_layout(lines: Lines) -> Layout | None:
+    """A tab, or else the mark that cuts most lines alike, if it does so with half of them."""
+    top = [(n, x) for n, x in lines[:LOOKED_AT] if x.strip('\t,;| "') and not x.startswith("#")]
+    found = []
+    for mark in "\t,;| ":
+        # Between tabs a quote is a word, unless the file was plainly written with quoting.
+        quotes = [line for _, line in top if '"' in line]
+        quoted = mark != "\t" or (
+            all(_well_quoted(line, mark) for line in quotes)
+            and (len(quotes) == len(top) or any('"""' in line for line in quotes))
+        )
+        rows = [(number, _cut(line, mark, quoted)) for number, line in top]
+        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+        for width, count in widths.most_common(1):
+            divides = any(sum(map(bool, cells)) > 1 for _, cells in rows)  # an indent does not
+            if divides and 2 * (widths.total() if mark == "\t" else count) >= len(top):
+                sample = [row for row in rows if len(row[1]) == width]
+                found.append(Layout(mark, quoted, width, sample, count / len(top)))
+    return max(found, key=lambda x: (x.separator == "\t", x.share), default=None)
+
+
+def find_header(
+    path: Path, lines: Lines, layout: Layout, asked: Collection[str]
+) -> tuple[int, list[str]]:
+    """Its line and names, or 0 and none. `asked` has names that the user gave for columns."""
+    rows = [(number, _cut(line, layout.separator, layout.quoted)) for number, line in lines[:20]]
+    rows = [(n, cells) for n, cells in rows if len(cells) == layout.width and _filled(cells) > 1]
+    for number, cells in rows[:5]:
+        words, labels = (sum(map(bool, map(p.fullmatch, cells))) for p in (WORD_NAME, LABEL_NAME))
+        if words and labels and (layout.separator != " " or 2 * (words + labels) > len(cells)):
+            return number, cells
+    (number, cells), *others = [r for r in layout.sample if sum(map(bool, r[1])) > 1] or [(0, [])]
+    if any(cell.lower() in asked for cell in cells):
+        return number, cells
+    below = list(zip(cells, *(row for _, row in others), strict=True))[1:] if others else []
+    if any(first in rest or TAG_LIKE.fullmatch(first) for first, *rest in below):
+        return 0, []
+    named = any(map(WORD_NAME.fullmatch, cells)) and layout.separator != " "
+    if below and (named or any(a != a.upper() and "".join(rest).isupper() for a, *rest in below)):
+        warn(f"{path}, line {number} is taken for a header: {', '.join(cells)}.")
+        return number, cells
+    return 0, []
+
+
+def _rows(path: Path, lines: Lines, layout: Layout, header: list[str]) -> tuple[Rows, Lines]:
+    """Rows of one width, and the comments. The header may come again, as in joined files."""
+    rows: Rows = []
+    comments, mark, width = [], layout.separator, layout.width
+    least = max(_filled(cells) for _, cells in layout.sample)
+    seen = {cell for _, cells in layout.sample for cell in cells[1:] if cell}
+    for number, line in lines:
+        cells, where = _cut(line, mark, layout.quoted), f"{path}, line {number}"
+        if mark in ",;|" and line == mark * 3 and width == 2:
+            raise InputError(
+                f"{where}: this is an empty row, or the word {mark!r} with that tag. "
+                f'Leave the line empty, or write "{mark}"{mark}"{mark}".'
+            )
+        if mark in ",;|" and len(cells) == width + 1 and any(cells) and cells[:2] == ["", ""]:
+            cells[:2] = [mark]
+        titled = not (header or any(own for _, own in rows[:20])) and _filled(cells) < min(2, least)
+        fits = len(cells) >= least and _filled(cells) <= width and not titled
+        if line.startswith("#") and cells != header:  # a word if it has a tag, or stands inside
+            tagged = any(cell in seen or TAG_LIKE.fullmatch(cell) for cell in cells[1:])
+            likely = tagged or (rows and rows[-1][1]) or (width == 2 and mark != " ")
+            if not (fits and likely) or re.match("# ", cells[0]) or re.match(r"# \S+ =", line):
+                comments.append((number, line.rstrip(f" \t{mark}")))
+                continue
+        if not any(cells) or cells == header or cells[0] == "-DOCSTART-":
+            rows.append((number, []))
+        elif fits:
+            rows.append((number, (cells + [""] * width)[:width]))
+        else:
+            advice = "Write _ for a missing tag, and # before a title."
+            if mark == " " and len(cells) > width:
+                advice = "If a word holds a space, put tabs between the columns."
+            elif rows and len(TOKEN.findall(line)) == width:
+                advice = f"The line has a space in place of {mark!r}."
+            raise InputError(
+                f"{where}: expected a word and a tag in {least} columns, with {mark!r} between, "
+                f"and found {_filled(cells)}. {advice}"
+            )
+    return rows, comments
+
+
+def counting_steps(column: pd.Series) -> pd.Series | None:
+    """The steps from row to row, if the column numbers words (as 1 or 4-1) or sentences."""
+    numbers = column.mask(column == "").ffill().str.extract(r"^(?:\d+[-.])?([0-9]{1,9})$")[0]
+    if numbers.isna().any():
+        return None
+    steps = (numbers := numbers.astype(int)).diff().fillna(1)
+    return steps if (steps.isin([0, 1]) | (numbers < 2)).mean() > 0.9 else None
+
+
+def read_columns(
+    path: Path, lines: Lines, layout: Layout, header: tuple[int, list[str]], words: str | None
+) -> TokenFile:
+    rows, comments = _rows(path, lines[header[0] :], layout, header[1])
+    comments = [line for line in lines[: header[0]] if NOTE.match(line[1])] + comments
+    table, starts = cell_table(path, rows)
+    names = dict(enumerate(header[1] or [""] * layout.width, 1))
+    if {"suggested", "context"} <= {
+        *names.values()
+    }:  # our own table, which guards its cells against formulas
+        table = from_spreadsheet(table)
+    named = [at for at, name in names.items() if WORD_NAME.fullmatch(name)]
+    named.sort(key=lambda at: names[at].lower() == "text")
+    if words and not (
+        named := [at for at in names if words.lower() in (str(at), names[at].lower())]
+    ):
+        raise InputError(f"{path} has no column {words!r} for the words. It has {layout.width}.")
+    word, splits = next(iter(named), None), None
+    others = [at for at in names if at != word and (names[at] or (table[at] != "").any())]
+    for at in others[:]:
+        leading = at < word if word else at == others[0] and len(others) > 1
+        steps = counting_steps(table[at]) if leading else None
+        group = table[at].mask(table[at] == "").ffill().fillna("")
+        if names[at].lower() == "split" or (names[at] and group.isin(SPLIT_NAMES).all()):
+            splits = group.str.lower().map(SPLIT_NAMES)
+            for line in splits.index[splits.isna()]:
+                raise InputError(f"{path}, line {line}: the split must be train, dev or test.")
+            starts |= splits != splits.shift()
+        elif GROUP_NAME.fullmatch(names[at]) or (steps is not None and (steps == 0).mean() > 0.5):
+            starts |= group != group.shift()
+        elif steps is not None:
+            starts |= steps < 1
+        elif not (leading and header[1] and ID_NAME.fullmatch(names[at])):
+            continue
+        others.remove(at)
+    word = word or others.pop(0)
+    for at in (at for at in names if names[at] == "position" and "suggested" in names.values()):
+        expected = starts.groupby(starts.cumsum()).cumcount() + 1
+        for line in table.index[table[at] != expected.astype("str")]:
+            raise InputError(f"{path}, line {line}: rows were sorted or deleted. Undo that.")
+    for number in table.index[table[word] == ""]:
+        raise InputError(f"{path}, line {number}: column {word} has no word.")
+    others = [at for at in others if names[at].lower() not in NEVER_LABELS]
+    labels, usual = {at: names[at] or str(at) for at in others}, None
+    if len(others) == 1:
+        labels[usual := others[0]] = names[others[0]] or "tag"
+    elif not header[1] and (word, layout.width) == (2, 5) and are_entities([*table[3], "B-X"]):
+        labels[usual := 3] = "entity"  # Universal NER, whose last two columns are notes
+    return TokenFile(path, "columns", table, starts, word, labels, usual, comments, splits)

@@ -1,73 +1,75 @@
-"""A file's words with new tags, as CoNLL-U, plain columns or JSON lines."""
+"""A file's words with new tags, as CoNLL-U or plain columns."""
 
-import json
+import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from compound_lib.io.token_columns import FIELDS, NOTHING, TokenFile, is_field
-from compound_lib.tagging.spans import are_entities, spans
+from compound_lib.errors import InputError
+from compound_lib.io.token_file import FIELDS, NOTHING, TokenFile
 
-Sentence = tuple[list[str], list[str], list[str]]  # comments, words, tags
+Tags = Mapping[str, Sequence[str] | np.ndarray]  # by field, or by a key in one, such as misc:name
 
 
-def _sentences(file: TokenFile, tags: Iterable[str]) -> Iterator[Sentence]:
-    cuts, comments = np.flatnonzero(file.starts)[1:], defaultdict(list)
-    last_lines = file.words.index[cuts - 1].tolist()
+def sentences_in(file: TokenFile) -> Iterator[tuple[list[str], slice]]:
+    """Each sentence's comments, and the positions of its words."""
+    bounds, comments = [*np.flatnonzero(file.starts), len(file.words)], defaultdict(list)
+    last_lines = [file.words.index[end - 1] for end in bounds[1:-1]]
     for number, comment in file.comments:
         comments[bisect(last_lines, number)].append(comment)
-    words, found = (np.split(np.array(list(side), object), cuts) for side in (file.words, tags))
-    for at in range(len(words)):
-        yield comments[at], words[at].tolist(), found[at].tolist()
+    for at, (start, end) in enumerate(pairwise(bounds)):
+        yield comments[at], slice(start, end)
 
 
-def _with_tag(cells: list[str], field: str, tag: str) -> str:
-    name, _, key = field.partition(":")
-    at = FIELDS.index(name)
-    if key:
-        entries = [e for e in cells[at].strip().split("|") if e.split("=")[0] not in (key, NOTHING)]
-        entries += [f"{key}={tag}"] * (tag != NOTHING)
-        tag = "|".join(sorted(entries, key=str.lower) if name == "feats" else entries) or NOTHING
-    return "\t".join([*cells[:at], tag, *cells[at + 1 :]])
+def _row(cells: list[str], columns: Mapping[str, int], tags: Tags, word: int) -> str:
+    for field in tags:
+        name, _, key = (field, "", "") if field in columns else field.partition(":")
+        if name not in columns:
+            raise InputError(
+                f"The file has no {name.upper()} column to fill. Use --format columns."
+            )
+        tag, at = tags[field][word], columns[name] - 1
+        if key:
+            entries = [
+                e for e in cells[at].strip().split("|") if e.split("=")[0] not in (key, NOTHING)
+            ]
+            if tag != NOTHING:
+                entries.append(key + "=" + tag.replace("|", r"\p"))
+            tag = "|".join(sorted(entries, key=str.lower) if name == "feats" else entries)
+        cells[at] = tag or NOTHING
+    return "\t".join(cells)
 
 
-def as_conllu(file: TokenFile, tags: Iterable[str], column: str = "upos") -> str:
-    """With `tags` in that field if it is one, else the fourth. CoNLL-U keeps everything else."""
-    field = column if is_field(column) else "upos"
+def as_conllu(file: TokenFile, tags: Tags) -> str:
+    """A CoNLL-U file keeps everything but these fields."""
     if file.conllu:
-        lines = dict(file.conllu)
-        for number, tag in zip(file.words.index, tags, strict=True):
-            lines[number] = _with_tag(lines[number].split("\t"), field, tag)
+        lines, columns = dict(file.conllu), {name: at for at, name in file.names.items()}
+        for word, number in enumerate(file.words.index):
+            lines[number] = _row(lines[number].split("\t"), columns, tags, word)
         return "\n".join(lines.values()).rstrip("\n") + "\n\n"
-    written = []
-    for comments, words, found in _sentences(file, tags):
-        has_text = any(comment.startswith(("# text =", "# text=")) for comment in comments)
-        written += [*comments, *[f"# text = {' '.join(words)}"] * (not has_text)]
-        for position, (word, tag) in enumerate(zip(words, found, strict=True), 1):
-            written.append(_with_tag([str(position), word, *NOTHING * 8], field, tag))
+    written, words = [], file.words.tolist()
+    columns = {name: at for at, name in enumerate(FIELDS, 1)}
+    misc = [*file.cells[2]] if file.format == "text" and 2 in file.cells else [NOTHING] * len(words)
+    for comments, own in sentences_in(file):
+        written += [comment for comment in comments if "global.columns" not in comment]
+        if not any(re.match("# text ?=", comment) for comment in comments):
+            spaced = (
+                w + " " if m == NOTHING else w for w, m in zip(words[own], misc[own], strict=True)
+            )
+            written.append(f"# text = {''.join(spaced).rstrip()}")
+        for position, at in enumerate(range(own.start, own.stop), 1):
+            written.append(
+                _row([str(position), words[at], *NOTHING * 7, misc[at]], columns, tags, at)
+            )
         written.append("")
     return "\n".join(written) + "\n"
 
 
-def as_columns(file: TokenFile, tags: Iterable[str]) -> str:
-    return "".join(
-        "\n".join([*comments, *map("\t".join, zip(words, found, strict=True))]) + "\n\n"
-        for comments, words, found in _sentences(file, tags)
-    )
-
-
-def as_json_lines(file: TokenFile, tags: Iterable[str], known: Iterable[str]) -> str:
-    """If the `known` tags mark entities, these are listed too."""
-    lines, marks_entities = [], are_entities(known)
-    for comments, words, found in _sentences(file, tags):
-        sentence: dict[str, object] = {"words": words, "tags": found}
-        if marks_entities:
-            sentence["entities"] = [
-                {"start": start, "end": end, "type": kind[1:], "text": " ".join(words[start:end])}
-                for start, end, kind in spans(found, np.zeros(len(found), bool))
-            ]
-        sentence |= {"comments": comments} if comments else {}
-        lines.append(json.dumps(sentence, ensure_ascii=False) + "\n")
-    return "".join(lines)
+def as_columns(file: TokenFile, tags: Tags) -> str:
+    """With a header if there are several columns of tags."""
+    rows = ["\t".join(row) for row in zip(file.words, *tags.values(), strict=True)]
+    header = "\t".join(["word", *tags]) + "\n" if len(tags) > 1 else ""
+    return header + "".join("\n".join([*c, *rows[own]]) + "\n\n" for c, own in sentences_in(file))

@@ -1,49 +1,42 @@
-"""Files with a word on each line (CoNLL-U, PMB, columns), or a sentence on each."""
+"""Reads a file of words: CoNLL-U, columns, JSON lines or plain text. Then checks the result."""
 
+import json
+import os
 import re
 from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
-from compound_lib.errors import InputError, warn
+from compound_lib.errors import InputError
 from compound_lib.io.files import read_text
-from compound_lib.io.token_columns import FIELDS, TokenFile
-from compound_lib.io.token_rows import (
-    NOTE,
-    TOKEN,
+from compound_lib.io.plain_text import read_plain_text
+from compound_lib.io.tables import WORKBOOKS, sheet_as_text, split_sheet
+from compound_lib.io.token_columns import (
+    TAG_LIKE,
     WORD_NAME,
     Layout,
-    Lines,
-    Rows,
+    counting_steps,
     find_header,
     find_layout,
-    read_rows,
+    read_columns,
 )
-from compound_lib.tagging.spans import are_entities
+from compound_lib.io.token_file import FIELDS, Lines, Rows, TokenFile, cell_table
 
 MOST_LINES, MOST_WORDS = 5_000_000, 10_000  # in a file, and in a sentence
 CONLLU_ROW = re.compile(r"1(-\d+)?((\t[^\t]*){9}\s*$|([ ,;]+\S+){8}[ ,;]+(_|\S+=\S+)$)")
-NO_WORD = re.compile(r"\d+[-.]\d+")  # a multi-word token or an empty node
-SENTENCE_NAME = re.compile(r"sent(ence)?[ _]?(id|#|no|number|idx)?", re.I)
-ID_NAME = re.compile(r"((word|token)[ _]?)?(id|index|idx)|#|", re.I)
-TAG_LIKE = re.compile(r"[A-Z][A-Z0-9$_+-]*")
-CHOOSE = "Give tag the option --read-as text, or --read-as columns."
+OTHER_FORMATS = {  # by a line that gives each away
+    r"#FORMAT=WebAnno": "this is WebAnno TSV. Export the project as CoNLL-U or CoNLL 2002",
+    r"<s( [^>]*)?>$": "markup such as <s> is not read. Delete it, and end each sentence with a blank line",  # noqa: E501
+    r"#BOS\b": "#BOS and #EOS are not read. Put a blank line in place of each",
+    r"(\S+/[A-Z$.,:][^\s/a-z]*( +|$)){3,}$": "word/TAG is not read. Put a word and its tag on each line",  # noqa: E501
+    r"""(.*[,;\t])?"?\[['"]+[^\]]*['"],? ['"]""": "the cells hold lists. Save them as JSON lines",
+}
 
 
-def _table(path: Path, rows: Rows) -> tuple[pd.DataFrame, pd.Series]:
-    """The cells by line and by column from 1, and where a sentence starts."""
-    if not (filled := {number: cells for number, cells in rows if cells}):
-        raise InputError(f"{path} holds no words.")
-    cells = pd.DataFrame(list(filled.values()), list(filled), dtype="str")
-    starts = [
-        not before for (_, before), (_, own) in zip([(0, []), *rows], rows, strict=False) if own
-    ]
-    return cells.rename(columns=lambda at: at + 1), pd.Series(starts, cells.index)
-
-
-def _conllu(path: Path, lines: Lines) -> TokenFile:
+def _conllu(path: Path, lines: Lines, named: list[str]) -> TokenFile:
     """Ids say where a sentence starts, so that blank lines may be missing or too many."""
+    fields = [name.lower() if name.lower() in FIELDS else name for name in named or FIELDS]
     rows, comments, previous = [], [], 0
     for number, line in lines:
         if line.lstrip().startswith("#"):
@@ -51,163 +44,173 @@ def _conllu(path: Path, lines: Lines) -> TokenFile:
         elif line.strip():
             where = f"{path}, line {number}"
             cells = [cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
-            if len(cells) != 10:
+            if len(cells) != len(fields):
                 raise InputError(
-                    f"{where}: CoNLL-U has 10 tab-separated columns, not {len(cells)}."
+                    f"{where}: CoNLL-U has {len(fields)} tab-separated columns, not {len(cells)}. "
+                    "To have others, name them all in a first line: # global.columns = ID FORM …"
                 )
-            if NO_WORD.fullmatch(position := cells[0]):
+            if re.fullmatch(r"\d+[-.]\d+", cells[0]):  # a multi-word token or an empty node
                 continue
-            if position not in ("1", str(previous + 1)):
-                expected = f"{previous + 1} or " * bool(previous)
-                raise InputError(f"{where}: expected the id {expected}1, not {position!r}.")
-            if not cells[1] or not re.fullmatch("[0-9]{0,9}|_", cells[6]):
+            if cells[0] not in ("1", str(previous + 1)):
+                expected = f"{previous + 1} or 1" if previous else "1"
+                raise InputError(f"{where}: expected the id {expected}, not {cells[0]!r}.")
+            if not cells[1] or not (named or re.fullmatch("[0-9]{0,9}|_", cells[6])):
                 raise InputError(f"{where}: expected a word in column 2, and a number or _ in 7.")
-            previous = int(position)
+            previous = int(cells[0])
             rows.append((number, cells))
-    table, _ = _table(path, rows)
-    names = {at: FIELDS[at - 1] for at in (3, 4, 5, 6, 8, 10)}
-    return TokenFile(path, table[2], table[1] == "1", table, names, 4, comments, dict(lines))
+    table, _ = cell_table(path, rows)
+    names = {at: name for at, name in enumerate(fields[2:], 3) if name not in ("head", "deps")}
+    usual = fields.index("upos") + 1 if "upos" in fields else None
+    starts = table[1] == "1"
+    return TokenFile(path, "CoNLL-U", table, starts, 2, names, usual, comments, conllu=dict(lines))
 
 
-def _pmb(path: Path, lines: Lines) -> TokenFile:
-    rows = [(n, x.split("\t") * (bool(x.strip()) and x[:2] not in ("# ", "##"))) for n, x in lines]
+def _meaning_bank(path: Path, lines: Lines) -> TokenFile:
+    rows = [(n, x.split("\t") if x.strip() and x[:2] not in ("# ", "##") else []) for n, x in lines]
     for number, cells in rows:
         if len(cells) not in (0, 7):
             raise InputError(f"{path}, line {number}: a PMB row has 7 columns, not {len(cells)}.")
-    table, starts = _table(path, rows)
+    table, starts = cell_table(path, rows)
+    table[1] = table[1].str.replace("~", " ")
     names = {3: "symbol", 4: "semantic", 5: "category", 6: "sense", 7: "roles"}
-    return TokenFile(path, table[1].str.replace("~", " "), starts, table, names, 4)
+    return TokenFile(path, "the Meaning Bank's columns", table, starts, 1, names, 4)
 
 
-def _counts(column: pd.Series) -> pd.Series | None:
-    """The steps from row to row, if the column numbers words or sentences."""
-    if not column.str.fullmatch("[0-9]{1,9}").all():
-        return None
-    steps = (numbers := column.astype(int)).diff().fillna(1)
-    return steps if (steps.isin([0, 1]) | (numbers < 2)).mean() > 0.9 else None
-
-
-def _columns(path: Path, lines: Lines, layout: Layout, header: tuple[int, list[str]]) -> TokenFile:
-    rows, comments = read_rows(path, lines[header[0] :], layout, header[1])
-    comments = [line for line in lines[: header[0]] if NOTE.match(line[1])] + comments
-    table, starts = _table(path, rows)
-    names = dict(enumerate(header[1] or [""] * layout.width, 1))
-    word = next((at for at, name in names.items() if WORD_NAME.fullmatch(name)), None)
-    others = [at for at in names if at != word and (table[at] != "").any()]
-    for at in others[:]:
-        leading = at < word if word else at == others[0] and len(others) > 1
-        steps = _counts(table[at]) if leading else None
-        if SENTENCE_NAME.fullmatch(names[at]) or (steps is not None and (steps == 0).mean() > 0.5):
-            named = table[at].mask(table[at] == "").ffill().fillna("")
-            starts = named != named.shift()
-        elif steps is not None:
-            starts |= steps < 1
-        elif not (leading and header[1] and ID_NAME.fullmatch(names[at])):
-            continue
-        others.remove(at)
-    words = table[word := word or others.pop(0)]
-    for number in words.index[words == ""]:
-        raise InputError(f"{path}, line {number}: column {word} has no word.")
-    if (long := words.str.count(" ") > 1).mean() >= 0.5:
-        raise InputError(
-            f"{path}, line {long.idxmax()}: column {word} holds sentences, not words. {CHOOSE}"
-        )
-    labels, usual = {at: names[at] or str(at) for at in others}, None
-    if len(others) == 1:
-        labels[usual := others[0]] = names[others[0]] or "tag"
-    elif not header[1] and (word, layout.width) == (2, 5) and are_entities([*table[3], "B-X"]):
-        labels[usual := 3] = "entity"  # Universal NER, whose last two columns are notes
-    return TokenFile(path, words, starts, table, labels, usual, comments)
-
-
-def _text(path: Path, lines: Lines) -> TokenFile:
-    """A sentence a line, or a word a line if no line has more and blank lines divide them."""
-    rows = [(number, TOKEN.findall(line)) for number, line in lines if not NOTE.match(line)]
-    comments = [(number, line) for number, line in lines if NOTE.match(line)]
-    plain = [(number, words) for number, words in rows if len(words) < 2 or words[0] != "#"]
-    marks = "".join("w" if words else " " for _, words in plain).strip()
-    if all(len(words) < 2 for _, words in plain) and (" " in marks or (comments and marks)):
-        table, starts = _table(path, plain)
-        comments += [lines[number - 1] for number in dict(rows).keys() - dict(plain).keys()]
-        return TokenFile(path, table[1], starts, table, {}, None, sorted(comments))
-    if not (words := [(number, word) for number, found in rows for word in found]):
-        raise InputError(f"{path} holds no words.")
-    column = pd.Series([word for _, word in words], [number for number, _ in words], "str")
-    starts = pd.Series(~column.index.duplicated(), column.index)
-    return TokenFile(path, column, starts, column.to_frame(1), {}, None, comments)
+def _json_lines(path: Path, lines: Lines, words: str | None) -> TokenFile:
+    """Each line has a list of words. The first line's other lists as long are labels."""
+    rows: Rows = []
+    keys: list[str] = []
+    for number, line in (pair for pair in lines if pair[1].strip()):
+        try:
+            lists = {key: value for key, value in json.loads(line).items() if type(value) is list}
+            if not keys:
+                word = next(k for k in lists if k == words or not words and WORD_NAME.fullmatch(k))
+                keys = [
+                    word,
+                    *(k for k in lists if len(lists[k]) == len(lists[word]) and k != word),
+                ]
+                keys = [k for k in keys if k not in ("confidence", "entities", "comments")]
+            cells = list(zip(*(lists[key] for key in keys), strict=True))
+            if not all(str(row[0] or "").strip() for row in cells):
+                raise ValueError
+        except (ValueError, KeyError, AttributeError, StopIteration) as error:
+            raise InputError(
+                f"{path}, line {number}: expected a JSON object on each line, with a list of words "
+                f"under {(keys or [words or 'tokens'])[0]!r}, and a tag for each in any other."
+            ) from error
+        rows += [
+            (number, ["" if c is None else " ".join(str(c).split()) for c in r]) for r in cells
+        ]
+        rows.append((number, []))
+    names = dict(enumerate(keys[1:], 2))
+    return TokenFile(path, "JSON lines", *cell_table(path, rows), 1, names)
 
 
 def _is_text(path: Path, layout: Layout, lines: Lines, tags: Collection[str]) -> bool:
     """Whether lines that fall into like cells, with no header, are sentences all the same."""
     first, *others = (pd.Series(c) for c in zip(*(row for _, row in layout.sample), strict=True))
-
-    def marked(column: pd.Series) -> bool:
-        known = column.isin(["_", *(tag for tag in tags if re.search(r"\w", tag))])
-        return bool((known | column.str.fullmatch(TAG_LIKE) & (len(column) > 2)).mean() > 0.5)
-
-    if any(map(marked, others)) and first.str.fullmatch(TAG_LIKE).mean() < 0.9:
+    known = ["_", *(tag for tag in tags if re.search(r"\w", tag))]
+    marked = (c.isin(known) | c.str.fullmatch(TAG_LIKE) & (len(c) > 2) for c in others)
+    if any(c.mean() > 0.5 for c in marked) and first.str.fullmatch(TAG_LIKE).mean() < 0.9:
         return False
     signs = layout.share < 0.9, first.str.contains(" ").mean() > 0.5
     if all(signs) or (layout.separator != "\t" and any(signs)):
         return True
     blocks = re.search("ww +w", "".join("w" if x.strip() else " " for _, x in lines[:2000]))
-    if layout.separator == "\t" and (blocks or layout.width == 2):
-        return False
-    if len(first) > 2 and _counts(first) is not None and layout.width < 4:
+    numbered = len(first) > 2 and layout.width < 4 and counting_steps(first) is not None
+    if numbered or (layout.separator == "\t" and (blocks or layout.width == 2)):
         return False
     if blocks or layout.separator == "\t" or (layout.width == 2 and len(first) > 7):
         raise InputError(
-            f"{path}, line {layout.sample[0][0]}: each line has {layout.width} parts, which may "
-            f"be a sentence, or a word and its tags. {CHOOSE}"
+            f"{path}, line {layout.sample[0][0]}: each line has {layout.width} parts, which may be "
+            "a sentence, or a word and its tags. Say which, with --read-as text or columns."
         )
     return True
 
 
 def _read(
-    path: Path, lines: Lines, tags: Collection[str] | None, asked: list[str], read_as: str | None
+    path: Path,
+    lines: Lines,
+    tags: Collection[str] | None,
+    asked: list[str],
+    words: str | None,
+    read_as: str | None,
 ) -> TokenFile:
-    if read_as == "text":
-        return _text(path, lines)
-    if any(line.startswith("# tok:gold\t") for _, line in lines[:20]):
-        return _pmb(path, lines)
-    if path.suffix.lower() == ".conllu" or any(CONLLU_ROW.match(x) for _, x in lines[:200]):
-        return _conllu(path, lines)
+    if read_as in ("text", "tokens"):
+        return read_plain_text(path, lines, tokenised=read_as == "tokens")
+    top = [(number, line.strip()) for number, line in lines[:200] if line.strip()]
+    named = top[0][1].split()[3:] if top[0][1].startswith("# global.columns") else []
+    if re.match(r'\[?\s*\{\s*("|$)', top[0][1]) or {".json", ".jsonl"} & set(path.suffixes):
+        return _json_lines(path, lines, words)
+    if any(line.startswith("# tok:gold\t") for _, line in top):
+        return _meaning_bank(path, lines)
+    by_looks = ".conllu" in path.name.lower() or any(CONLLU_ROW.match(x) for _, x in top)
+    if " ".join(named[:2]).upper() == "ID FORM" or (by_looks and not named):
+        return _conllu(path, lines, named)
+    for sign, advice in OTHER_FORMATS.items():
+        for number in (number for number, line in top[:10] if re.match(sign, line)):
+            raise InputError(f"{path}, line {number}: {advice}.")
     if layout := find_layout(lines):
-        header = find_header(layout, asked)
-        if header[0] and not any(WORD_NAME.fullmatch(c) or c.lower() in asked for c in header[1]):
-            warn(f"{path}, line {header[0]} is taken for a header: {', '.join(header[1])}.")
-        for number, line in lines[:1]:
-            if (names := line.split()[3:]) and line.startswith("# global.columns"):
-                header = (number, names) if len(names) == layout.width else header
-        if tags is None or header[0] or read_as or not _is_text(path, layout, lines, tags):
-            return _columns(path, lines, layout, header)
+        header = (top[0][0], named) if len(named) == layout.width else None
+        header = header or find_header(path, lines, layout, asked)
+        if tags is None or header[0] or read_as or words or not _is_text(path, layout, lines, tags):
+            return read_columns(path, lines, layout, header, words)
     if tags is not None:
-        return _text(path, lines)
-    first = next(number for number, line in lines if line.strip())
-    raise InputError(f"{path}, line {first}: expected CoNLL-U, or columns: a word and its tags.")
+        return read_plain_text(path, lines)
+    raise InputError(
+        f"{path}, line {top[0][0]}: expected CoNLL-U, columns or JSON lines, with tags."
+    )
+
+
+def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
+    """Refuses a reading that cannot be what was meant. `chosen`: the user named the words."""
+    path, words, lengths = file.path, file.words, file.sentences.value_counts()
+    if lengths.max() > MOST_WORDS:
+        raise InputError(
+            f"{path}, line {lengths.idxmax()}: a sentence of {lengths.max():,} words; the limit "
+            f"is {MOST_WORDS:,}. Are the breaks between sentences missing?"
+        )
+    if file.format == "text":
+        return
+    where, distinct = f"{path}, line {words.index[0]}: column {file.word_column}", words.unique()
+    other = "If the words are in another column, name it with --words, or words= in Python."
+    are_ids = len(words) > 2 and words[:1000].str.fullmatch(r"\w{0,4}?\d+([\W_]\w?\d+)*").all()
+    for at in file.cells if are_ids else [file.word_column]:
+        if (file.cells[at][:1000].str.count(" ") > 1).mean() >= 0.5:
+            plain = "" if tags is None else ", or give tag the bare sentences"
+            raise InputError(
+                f"{path}: column {at} holds sentences. Put a word on each line{plain}."
+            )
+    if are_ids and not chosen:
+        raise InputError(f"{where} holds ids such as {words.iloc[0]!r}, not words. {other}")
+    if len(distinct) > 5 and not chosen and len(prefix := os.path.commonprefix([*distinct])) > 1:
+        raise InputError(f"{where}: every word starts with {prefix!r}. Take that off. {other}")
+    lettered = [tag for tag in tags or () if TAG_LIKE.fullmatch(tag) and len(tag) > 1]
+    if words.isin(lettered).mean() > 0.5:
+        raise InputError(f"{where} has tags where its words should be. Put the word first. {other}")
+    if tags is None and len(lengths) == 1 and (len(words) > 200 or (words == ".").sum() > 2):
+        raise InputError(f"{path} is all one sentence. End each sentence with a blank line.")
 
 
 def read_tokens(
     path: Path,
     tags: Collection[str] | None = None,
     asked: Collection[str | None] = (),
+    words: str | None = None,
     read_as: str | None = None,
 ) -> TokenFile:
     """With the `tags` of a model, the file is one to tag, and may have none of its own.
 
-    `asked` has the columns that the user named, which helps to tell a header from a word.
+    `words` names the column of words. It and `asked`, the other columns that the user named, help
+    to tell a header from a word.
     """
-    text = read_text(path, MOST_LINES)
+    in_workbook = split_sheet(path)[0].suffix.lower() in WORKBOOKS
+    text = sheet_as_text(path, MOST_LINES) if in_workbook else read_text(path, MOST_LINES)
     if not text.strip():
         raise InputError(f"{path} is empty.")
-    names = [name.lower() for name in asked if name and not name.isdigit()]
-    file = _read(path, list(enumerate(text.split("\n"), 1)), tags, names, read_as)
-    lettered = [tag for tag in tags or () if TAG_LIKE.fullmatch(tag) and len(tag) > 1]
-    if file.names and not file.conllu and file.words.isin(lettered).mean() > 0.5:
-        raise InputError(f"{path} has tags where its words should be. Put the word first.")
-    if (lengths := file.sentences.value_counts()).max() > MOST_WORDS:
-        raise InputError(
-            f"{path}, line {lengths.idxmax()}: a sentence of {lengths.max():,} words; the limit "
-            f"is {MOST_WORDS:,}. Are the breaks between sentences missing?"
-        )
+    names = [name.lower() for name in (*asked, words) if name and not name.isdigit()]
+    file = _read(path, list(enumerate(text.split("\n"), 1)), tags, names, words, read_as)
+    if words and file.conllu and words.lower() not in ("2", "form"):
+        raise InputError(f"{path} is CoNLL-U, whose words are in column 2, not in {words!r}.")
+    _check(file, tags, chosen=bool(words))
     return file

@@ -24,7 +24,8 @@ from compound_lib.stats import (
 )
 
 ALONE = "alone"
-HELPS, HURTS, UNCLEAR = "helps", "hurts", "no clear effect"
+HELPS, HURTS, UNCLEAR, SMALL = "helps", "hurts", "no clear effect", "too small to matter"
+SMALLEST_GAIN = 0.5  # points
 
 
 def assign_folds(items: pd.Series, folds: int, seed: int) -> pd.Series:
@@ -55,11 +56,13 @@ class Advice:
     """Verdicts from `draws`: resampled scores, with the arm as the last level of the columns.
 
     Any levels before it, such as the task, set trials apart. `p` is corrected over all of them.
+    An effect under `matters` points is too small to matter, however sure it is.
     """
 
     draws: pd.DataFrame
     seeds: int
     quick: bool = False
+    matters: float = SMALLEST_GAIN
 
     @cached_property
     def _scores(self) -> tuple[pd.DataFrame, ...]:
@@ -88,7 +91,11 @@ class Advice:
         table["p"] = holm(against_both.where(table.gain > 0, against_alone))
         table["control_gain"] = control.iloc[0] - alone.iloc[0]
         direction = np.where(table.gain > 0, HELPS, HURTS)
-        table["verdict"] = np.where(table.p < LEVEL, direction, UNCLEAR)
+        is_clear, reach = table.p < LEVEL, np.maximum(-table.low, table.high)
+        is_small = (table.gain.abs() < self.matters) & (
+            is_clear | reach.between(1e-9, self.matters)
+        )
+        table["verdict"] = np.select([is_small, is_clear], [SMALL, direction], UNCLEAR)
         if self.quick:
             table["verdict"] = qualified("", self.seeds, quick=True)
         return table
@@ -110,16 +117,18 @@ class Advice:
             return "A quick run draws no verdicts."
         table = self.table.loc[trial] if trial else self.table
         table = table.sort_values("gain", ascending=False)
-        winner, unclear = self.winner(*trial), table.verdict == UNCLEAR
+        winner = self.winner(*trial)
         said = [f"Yes: use {winner}." if winner else "No: nothing here clearly helps."]
         said += [
             f"Adding {name} {'raises' if row.gain > 0 else 'lowers'} {measure} by "
             f"{abs(row.gain):.1f} points (95% interval {row.low:+.1f} to {row.high:+.1f})."
-            for name, row in table[~unclear].iterrows()
+            for name, row in table[table.verdict.isin([HELPS, HURTS])].iterrows()
         ]
-        if unclear.any():
-            said.append(f"No clear effect: {'; '.join(table.index[unclear])}.")
-        if np.isfinite(smallest := self.smallest(*trial)):
+        for verdict in SMALL, UNCLEAR:
+            if names := table.index[table.verdict == verdict].tolist():
+                said.append(f"{verdict.capitalize()}: {'; '.join(names)}.")
+        smallest = self.smallest(*trial)  # it is 0 if the models always agree, which shows nothing
+        if (table.verdict == UNCLEAR).any() and 0.05 <= smallest < np.inf:
             said.append(
                 f"This data would show a true gain of {smallest:.1f} points four times in five. "
                 "A smaller one may well be missed."

@@ -1,6 +1,7 @@
 """The result folder, and several of them as one DataFrame. docs/reference.md lists the files."""
 
 import json
+import os
 import platform
 import re
 import shutil
@@ -13,7 +14,7 @@ from typing import Any
 from uuid import uuid4
 
 import pandas as pd
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from matplotlib.figure import Figure
 
 from compound_lib.engine.keys import digest
@@ -86,7 +87,7 @@ class ResultFolder:
     def _files(self) -> list[Path]:
         """Those under the names that a study writes."""
         inside = (file for name in FOLDERS for file in sorted((self.path / name).rglob("*")))
-        named = (self.path / name for name in ("index.html", *LISTS))
+        named = (self.path / name for name in ("index.html", "report.html", *LISTS))
         return list(filter(Path.is_file, [*named, *inside]))
 
     def refuse_if_foreign(self, notebooks: Iterable[str] = ()) -> None:
@@ -100,6 +101,26 @@ class ResultFolder:
                 f"{self.path} holds {taken[0].relative_to(self.path)}, which no study wrote, so it "
                 "is no result folder. Choose another as `out`."
             )
+
+    def refuse_inputs_inside(self, parameters: Iterable[object]) -> None:
+        """A file among the results would be moved aside or written over."""
+        ours = [(self.path / name).resolve() for name in FOLDERS]
+        for name in (part for text in parameters for part in re.split("[,#]", str(text))):
+            if os.path.isfile(name) and Path(name).resolve().parent in ours:  # noqa: PTH113
+                raise InputError(f"{name} is among the results, which are replaced. Copy it out.")
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """For one `compound-study run` at a time."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.path / ".running").acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {self.path}. Wait for it, or choose another --out."
+            ) from None
+        with held:
+            yield
 
     @contextmanager
     def _editing(self) -> Iterator[dict[str, Any]]:
@@ -176,13 +197,16 @@ class ResultFolder:
             rows = rows.sort_values(RUN, kind="stable")[id_last]
             self.write(name, rows.to_csv(index=False, lineterminator="\n"))
 
-    def add_table(self, table: pd.DataFrame, name: str, caption: str, digits: int) -> None:
+    def add_table(
+        self, table: pd.DataFrame, name: str, caption: str, digits: int, rows: int | None
+    ) -> None:
+        """The LaTeX has only so many `rows`."""
         name = file_name(name)
         self.note("tables", {name: [table.index.nlevels, table.columns.nlevels]})
         self.write(
             f"tables/{name}.csv", for_spreadsheet(table.round(4)).to_csv(lineterminator="\n")
         )
-        self.write(f"tables/{name}.tex", to_latex(table, caption, digits))
+        self.write(f"tables/{name}.tex", to_latex(table.iloc[:rows], caption, digits))
 
     def add_figure(self, figure: Figure, name: str) -> None:
         for kind in "png", "pdf":

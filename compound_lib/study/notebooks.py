@@ -1,6 +1,7 @@
 """Finds the notebooks, and executes them with papermill in this Python."""
 
 import ast
+import json
 import logging
 import shutil
 import subprocess
@@ -17,14 +18,16 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
-from compound_lib.errors import InputError
+from compound_lib.errors import InputError, shown_warnings
+from compound_lib.io.files import replacing
+from compound_lib.io.paths import ShortNames
 
 _PACKAGE = Path(__file__).parent.parent
 FOLDER = (
     _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 )
 DEFAULT_UP_TO = "07"
-GROUPS = {"compounds": "0", "lexical": "1", "all": ""}  # how their names start
+GROUPS = {"compounds": ("01", "09"), "lexical": ("11", "19"), "all": ("01", "99")}
 
 
 class OwnPython(AsyncKernelManager):
@@ -47,13 +50,14 @@ class OwnPython(AsyncKernelManager):
 def find_notebooks(names: Sequence[str]) -> list[Path]:
     """By number, name, both, or path; or a group of them. None means 01 to 07."""
     known = sorted(FOLDER.glob("*.ipynb"))
-    found = [] if names else [path for path in known if path.stem[:2] <= DEFAULT_UP_TO]
+    found = [] if names else [path for path in known if "01" <= path.stem[:2] <= DEFAULT_UP_TO]
     for name in names:
         stem = name.removesuffix(".ipynb")
         if name.endswith(".ipynb") and Path(name).is_file():
             found.append(Path(name))
         elif name in GROUPS:
-            found += [path for path in known if path.stem.startswith(GROUPS[name])]
+            first, last = GROUPS[name]
+            found += [path for path in known if first <= path.stem[:2] <= last]
         elif matches := [p for p in known if stem.zfill(2) in (p.stem, p.stem[:2], p.stem[3:])]:
             found += matches
         else:
@@ -94,11 +98,31 @@ class _Progress:
     """Passes on the training bar, and none of a notebook's other printing."""
 
     def write(self, text: str) -> None:
-        if text.startswith(("\rTraining", "\rEncoding", "Waiting for")) or text == "\n":
+        if text.startswith(("\rTraining", "\rEncoding", "\rWaiting for")) or text == "\n":
             sys.stderr.write(text)
 
     def flush(self) -> None:
         sys.stderr.flush()
+
+
+class _Warnings(_Progress):
+    """Passes on each warning about the data, unless the terminal has it already."""
+
+    def write(self, text: str) -> None:
+        for line in text.splitlines():
+            if line.startswith("Warning: ") and line not in shown_warnings:
+                shown_warnings.add(line)
+                sys.stderr.write(f"{line}\n")
+
+
+def _prepare_to_send(target: Path, paths: Sequence[object]) -> None:
+    """Takes out the user's folders, and the empty error with which a notebook stops early."""
+    with suppress(OSError, ValueError):  # it was never written
+        notebook = ShortNames(paths).within(json.loads(target.read_bytes()))
+        for cell in (cell for cell in notebook["cells"] if "outputs" in cell):
+            cell["outputs"] = [o for o in cell["outputs"] if o.get("ename") != "SystemExit"]
+        with replacing(target) as draft:
+            draft.write_text(json.dumps(notebook, indent=1, ensure_ascii=False), "utf-8")
 
 
 def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> None:
@@ -116,6 +140,7 @@ def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> N
             progress_bar=False,
             request_save_on_cell_execute=False,
             stdout_file=_Progress(),
+            stderr_file=_Warnings(),
             coalesce_streams=True,
         )
     except papermill.PapermillExecutionError as error:
@@ -134,6 +159,8 @@ def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> N
             f"The kernel of {notebook.stem} died, perhaps for lack of memory. "
             f"The notebook so far is in {target}."
         ) from error
+    finally:
+        _prepare_to_send(target, [*parameters.values(), notebook, target])
 
 
 def copy_notebooks(folder: Path) -> None:

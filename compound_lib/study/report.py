@@ -1,5 +1,6 @@
-"""The report: index.html with the findings, and a page for each executed notebook."""
+"""The report: index.html with the findings, a page for each notebook, and all in one file."""
 
+import base64
 import re
 import tomllib
 from contextlib import suppress
@@ -92,46 +93,71 @@ def _printed(text: str) -> str:
     ).strip("\n")
 
 
-def _terms(text: str) -> dict[str, str]:
-    """The meaning of each of our terms that `text` uses."""
-    known = tomllib.loads((TEMPLATES / "terms.toml").read_text("utf-8"))
+def _terms(text: str, verdicts: str) -> dict[str, str]:
+    """The meaning of each of our terms that `text` uses, and of each verdict that is given."""
+    terms = tomllib.loads((TEMPLATES / "terms.toml").read_text("utf-8"))
+    of_verdicts = terms.pop("verdicts")
     return {
         names: meaning
+        for known, where in ((terms, text), (of_verdicts, verdicts))
         for names, meaning in known.items()
-        if re.search(rf"\b({names.replace(', ', '|')})s?\b", text, re.IGNORECASE)
+        if re.search(rf"\b({names.replace(', ', '|')})s?\b", where, re.IGNORECASE)
     }
+
+
+def _pages(folder: ResultFolder) -> list[Page]:
+    pages = []
+    for path in sorted((folder.path / "notebooks").glob("*.ipynb")):
+        with suppress(NotJSONError):  # cut short when its run was killed
+            pages.append(Page(path.stem, nbformat.read(path, as_version=4)))
+    return pages
+
+
+def answers_of(folder: ResultFolder, names: list[str]) -> list[str]:
+    """What the cells tagged `answer` said, in the notebooks with these names."""
+    outputs = (o for page in _pages(folder) if page.name in names for o in page.outputs("answer"))
+    return [
+        output.data["text/plain"] for output in outputs if "text/plain" in output.get("data", {})
+    ]
 
 
 def write_report(folder: ResultFolder) -> None:
     """The outputs of cells tagged `answer` or `finding` are repeated in index.html."""
-    paths = sorted((folder.path / "notebooks").glob("*.ipynb"))
-    pages = []
-    for path in paths:
-        with suppress(NotJSONError):  # cut short when its run was killed
-            pages.append(Page(path.stem, nbformat.read(path, as_version=4)))
+    pages = _pages(folder)
+
+    def embedded(figure: str) -> str:
+        path = folder.path / "figures" / f"{figure}.png"
+        image = base64.b64encode(path.read_bytes() if path.exists() else b"")
+        return f"data:image/png;base64,{image.decode()}"
+
     loader = jinja2.FileSystemLoader(TEMPLATES)
     site = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    site.filters |= {
-        "markdown": partial(_markdown, pages=pages),
-        "plain": _printed,
-        "terms": _terms,
-    }
+    site.filters |= {"markdown": partial(_markdown, pages=pages), "plain": _printed}
+    site.filters |= {"terms": _terms, "embedded": embedded}
     for at, page in enumerate(pages):
-        near = {
-            "previous": pages[at - 1] if at else None,
-            "next": next(iter(pages[at + 1 :]), None),
-        }
-        text = site.get_template("notebook.html").render(page=page, root="../", **near)
+        previous, following = pages[at - 1] if at else None, next(iter(pages[at + 1 :]), None)
+        template = site.get_template("notebook.html")
+        text = template.render(page=page, root="../", previous=previous, next=following)
         folder.write(f"pages/{page.name}.html", text)
     kept = {
         kind: sorted(path.stem for path in folder.path.glob(f"{kind}s/*.{ending}"))
         for kind, ending in (("table", "csv"), ("figure", "png"))
     }
     listed = [name for name in ("runs.csv", "predictions.csv") if (folder.path / name).exists()]
-    index = site.get_template("index.html")
     caveats: dict[str, Page] = {}
     for page in pages:
         caveats |= {text: page for text in page.caveats if text not in caveats}
-    shown = {"pages": pages, "kept": kept, "listed": listed, "caveats": caveats}
-    text = index.render(run=folder.description(), root="", **shown)
-    folder.write("index.html", text)
+    verdicts = " ".join(verdict for page in pages for verdict in page.verdicts)
+    render = partial(
+        site.get_template("index.html").render,
+        run=folder.description(),
+        pages=pages,
+        kept=kept,
+        listed=listed,
+        caveats=caveats,
+        given_verdicts=verdicts,
+    )
+    folder.write("index.html", render(root=""))
+    # With no root, there are no other files: a link to a page leads to its section.
+    whole = re.sub(r'<a href="(?:pages/)?([\w%.-]+)\.html"', r'<a href="#\1"', render(root=None))
+    folder.write("report.html", whole)

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import pandas as pd
 from IPython import get_ipython
-from IPython.display import HTML, display
+from IPython.display import display
 from matplotlib.figure import Figure
 
 from compound_lib.engine.jobs import Job
 from compound_lib.engine.workers import run_jobs
-from compound_lib.errors import plain_warnings
+from compound_lib.errors import InputError, plain_warnings
 from compound_lib.io.archives import Arrays
+from compound_lib.io.paths import ShortNames
+from compound_lib.io.tables import map_text
+from compound_lib.plots import description
 from compound_lib.stats import LEVEL, judge, qualified
 from compound_lib.study import teaching
 from compound_lib.study.folder import ResultFolder, file_name
@@ -54,6 +58,8 @@ class Study:
         self.dataset, self.question, self.notice, self.summary = dataset, question, notice, summary
         self.folder: ResultFolder | None = None
         self.declared: dict[str, object] = {}  # the parameters that the notebook lists
+        self.short = ShortNames(asdict(parameters).values())
+        self.watch = teaching.Watch({}, {})
 
     def __getattr__(self, name: str) -> Any:
         if name not in dir(vars(self).get("dataset")) or name.startswith("_"):
@@ -69,7 +75,7 @@ class Study:
             said.append(f"Seeds: {self.parameters.seeds}.")
         if self.parameters.quick:
             said.append("This is a quick run: it shows that things work, and nothing more.")
-        return paragraph(" ".join(said).strip())
+        return paragraph(self.short(" ".join(said).strip()))
 
     def start(self, namespace: Mapping[str, object], changes: Mapping[str, object]) -> Self:
         """Watches a notebook's parameters for slips, and opens the result folder, if any."""
@@ -78,8 +84,8 @@ class Study:
         teaching.warn_of_misspelt(set(typed), names)
         declared = names & {*namespace, *changes}
         if typed:
-            teaching.watch_for_edits({n: typed[n] for n in names & typed.keys() - changes.keys()})
-        if not typed:
+            self.watch = teaching.watch_for_edits(namespace, names & typed.keys() - changes.keys())
+        else:
             declared |= self.parameters.training()
         self.declared = dict.fromkeys(sorted(declared)) | typed
         if self.parameters.out:
@@ -93,16 +99,22 @@ class Study:
         entry["parameters"] = {name: ours.get(name, value) for name, value in declared.items()}
         entry["notice"], encoders = self.notice, entry.pop("encoders")
         self.folder = ResultFolder(out)
+        self.folder.refuse_inputs_inside(ours[name] for name in ours.keys() - NO_SETTING)
+        self.short = ShortNames([*ours.values(), *entry["parameters"].values(), out])
         ignored = NO_SETTING | self.parameters.locating
-        if aside := self.folder.start(entry, ignored, self.question):
+        if aside := self.folder.start(self.short.within(entry), ignored, self.question):
             self.say(f"{out} held results for other data or settings. They are now in {aside}.")
         for encoder in encoders:
             self.uses(encoder)
 
+    def _refuse_if_outdated(self) -> None:
+        if reason := self.watch.outdated():
+            raise InputError(reason)
+
     def uses(self, encoder: str) -> str:
         """Notes the revision of a hub model in run.json, and returns the name that it was given."""
         name, _, revision = exact_name(encoder).rpartition("@")
-        if self.folder and name:
+        if self.folder and name and not Path(name).is_absolute():
             self.folder.note("revisions", {name: revision})
         return encoder
 
@@ -114,6 +126,7 @@ class Study:
 
     def run(self, jobs: Sequence[Job]) -> list[Arrays]:
         """The result of each job. Finished ones come from the cache."""
+        self._refuse_if_outdated()
         done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
         return [done[job.key] for job in jobs]
 
@@ -127,7 +140,7 @@ class Study:
         if self.folder and not self.folder.lists(results.runs):
             if not self.question:
                 self.folder.add_to_list("predictions.csv", results.predictions)
-            self.folder.add_to_list("runs.csv", results.runs)
+            self.folder.add_to_list("runs.csv", map_text(results.runs, self.short))
         return results
 
     def train(self, *arguments: Any, **options: Any) -> Results:
@@ -144,8 +157,11 @@ class Study:
 
     def say(self, text: str, caveat: bool = False) -> None:
         """Shows a sentence. A `caveat` is repeated on the report's first page."""
+        self._refuse_if_outdated()
         if get_ipython():
-            display(HTML(paragraph(text)), metadata={"caveat": text} if caveat else {})
+            text = self.short(text)
+            shown = {"text/html": paragraph(text), "text/plain": text}
+            display(shown, raw=True, metadata={"caveat": text} if caveat else {})
         else:
             print(text)
 
@@ -167,17 +183,25 @@ class Study:
     def latex(self, table: pd.DataFrame, caption: str, digits: int = 2) -> str:
         return to_latex(table, self._with_notice(caption), digits)
 
-    def table(self, table: pd.DataFrame, name: str, caption: str, digits: int = 2) -> None:
-        caption = self._with_notice(caption)
+    def table(
+        self, table: pd.DataFrame, name: str, caption: str, digits: int = 2, rows: int | None = None
+    ) -> None:
+        """Keeps the table, and shows it: all of it, or so many `rows`."""
+        self._refuse_if_outdated()
+        table, caption = map_text(table, self.short), self.short(self._with_notice(caption))
         if self.folder:
-            self.folder.add_table(table, name, caption, digits)
+            self.folder.add_table(table, name, caption, digits, rows)
+        table = table.iloc[:rows]
         shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}
         about: dict[str, object] = {"table": file_name(name)}
         if {"low", "high", "verdict"} <= set(table.columns):  # for the report's first page
             about |= {"verdicts": verdict_lines(table), "caption": caption}
         display(shown, raw=True, metadata=about)
 
-    def figure(self, figure: Figure, name: str) -> None:
+    def figure(self, figure: Figure, name: str, shows: str = "") -> None:
+        """`shows` describes it to a reader who cannot see it. By default, its labels do."""
+        self._refuse_if_outdated()
+        shows = self.short(shows or description(figure))
         if self.notice:
             figure.supxlabel(f"Data: {self.notice}", fontsize="x-small", color="dimgrey")
         if layout := figure.get_layout_engine():  # once, and not for each copy: it is slow
@@ -185,7 +209,7 @@ class Study:
             figure.set_layout_engine(None)
         if self.folder:
             self.folder.add_figure(figure, name)
-        display(figure, metadata={"figure": file_name(name)})
+        display(figure, metadata={"figure": file_name(name), "shows": shows})
 
     def explore(
         self, view: Callable[[str], object], label: str, start: str | Sequence[str], ask: str = ""
@@ -205,4 +229,6 @@ class Study:
 
     def stop(self, reason: str) -> None:
         self.say(reason, caveat=True)
+        if teaching.someone_is_there() and (shell := get_ipython()):  # JupyterLab shows no error
+            shell.set_custom_exc((SystemExit,), lambda *_, **__: [])
         raise SystemExit

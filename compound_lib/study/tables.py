@@ -62,15 +62,21 @@ def paragraph(text: str) -> str:
 
 def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
     """The claim, verdict and effect of each row. The effect is the column before `low`."""
-    effects = table.iloc[:, table.columns.get_loc("low") - 1]
-    return [
-        (
-            f"{name[0]} ({table.index.names[1]}: {name[1]})" if type(name) is tuple else str(name),
-            row.verdict,
-            "" if pd.isna(effect) else f"{effect:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]",
-        )
-        for effect, (name, row) in zip(effects, table.iterrows(), strict=True)
-    ]
+    effects, lines = table.iloc[:, table.columns.get_loc("low") - 1], []
+    for effect, (name, row) in zip(effects, table.iterrows(), strict=True):
+        shown = "" if pd.isna(effect) else f"{effect:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]"
+        if row.verdict.startswith(("not dist", "no clear")) and (row.low > 0 or row.high < 0):
+            tests = table.p.count() if "p" in table else len(table)
+            shown += f". The interval leaves out zero, but the verdict allows for {tests} tests"
+            shown += " and for the control." if "control_gain" in table else "."
+        claim = str(name)
+        if type(name) is tuple:
+            others = (
+                f"{level}: {part}" for level, part in zip(table.index.names, name, strict=True)
+            )
+            claim = f"{name[0]} ({', '.join([*others][1:])})"
+        lines.append((claim, row.verdict, shown))
+    return lines
 
 
 def _prose_on_the_left(cells: str, table: pd.DataFrame) -> str:

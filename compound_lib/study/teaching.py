@@ -1,10 +1,10 @@
 """What a reader does in a notebook: edits its parameters, answers exercises and uses widgets."""
 
 import ast
+import re
 import sys
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from difflib import get_close_matches
 from math import isclose
 from numbers import Integral, Real
@@ -66,37 +66,51 @@ def warn_of_misspelt(typed: set[str], known: set[str]) -> None:
             )
 
 
-class _Watch:
-    """Speaks after each cell that runs while a parameter differs from what the study read."""
+class Watch:
+    """Notices when a cell of assignments gives a parameter another value than the study read."""
 
-    def __init__(self, read: Mapping[str, object]) -> None:
-        self.read, self.typed = read, dict(read)
+    def __init__(self, namespace: Mapping[str, Any], read: Mapping[str, object]) -> None:
+        self.namespace, self.read, self.typed = namespace, read, dict(read)
+        self.replaced = False
+
+    def outdated(self) -> str | None:
+        """Why the study's results no longer go with the notebook's parameters, if they do not."""
+        for name, value in self.typed.items():
+            if value != self.read[name]:
+                said = f"{name} is now {value!r}, but the study still uses {self.read[name]!r}"
+                return f"{said}. Run all cells again."
+        if self.replaced:
+            return "The study could not be opened again. Mend that, and run all cells again."
+        return None
 
     def __call__(self, cell: Any) -> None:
-        edited = {}
-        with suppress(SyntaxError, ValueError, AttributeError):  # any cell but `name = literal`
-            lines: list[Any] = ast.parse(cell.info.raw_cell).body
-            edited = {line.targets[0].id: ast.literal_eval(line.value) for line in lines}
-        self.typed |= {name: edited[name] for name in edited.keys() & self.read.keys()}
-        for name, value in self.typed.items():
-            if value != self.read[name] and not edited:
-                said = f"{name} is now {value!r}, but the study still uses {self.read[name]!r}"
-                print(f"Warning: {said}. Run all cells again.", file=sys.stderr)
+        """Runs after each cell."""
+        source = getattr(cell.info, "raw_cell", "")
+        edited = self.read.keys() & _assigned(source)
+        self.typed |= {
+            n: self.namespace[n] for n in edited if _is_plain(self.namespace.get(n, ...))
+        }
+        if cell.error_in_exec and re.search(r"= *open_(study|question)\(.*globals", source):
+            self.replaced = True
+        if cell.success and not edited and (reason := self.outdated()):
+            print(f"Warning: {reason}", file=sys.stderr)
 
 
-def watch_for_edits(read: Mapping[str, object]) -> None:
+def watch_for_edits(namespace: Mapping[str, Any], names: set[str]) -> Watch:
+    watch = Watch(namespace, {name: namespace[name] for name in names})
     if shell := get_ipython():
         for earlier in shell.events.callbacks["post_run_cell"][:]:
-            if isinstance(earlier, _Watch):
+            if isinstance(earlier, Watch):
                 shell.events.unregister("post_run_cell", earlier)
-        shell.events.register("post_run_cell", _Watch(read))
+        shell.events.register("post_run_cell", watch)
+    return watch
 
 
 def feedback(answer: object, expected: object, hint: str = "") -> str:
     """What to tell a reader who gave this answer. `hint` is text, or a key in hints.toml.
 
-    `expected` is text, a set, a whole number, a float that may be missed by 0.5%, or a list of
-    such cases.
+    `expected` is text, a set, a whole number, a float that may be missed by 0.5% or rounded, or a
+    list of such cases.
     """
     hint = HINTS.get(hint, hint)
     if isinstance(answer, list) and isinstance(expected, list):
@@ -108,6 +122,12 @@ def feedback(answer: object, expected: object, hint: str = "") -> str:
     return f"{said} Hint: {hint}" if hint and said not in (CORRECT, UNANSWERED) else said
 
 
+def _is_rounded(answer: float, expected: float) -> bool:
+    """To one decimal or more; or to a whole number, from 10 up."""
+    digits = range(0 if abs(expected) >= 10 else 1, 5)
+    return any(answer == round(expected, places) for places in digits)
+
+
 def _judged(answer: object, expected: object) -> str:
     if answer is None or answer is ...:
         return UNANSWERED
@@ -117,10 +137,14 @@ def _judged(answer: object, expected: object) -> str:
         tolerance = 0 if isinstance(expected, Integral) else 0.005
         if isclose(answer, expected, rel_tol=tolerance, abs_tol=1e-6):
             return CORRECT
+        if tolerance and _is_rounded(float(answer), float(expected)):
+            return CORRECT
         return f"Not yet: {float(answer):.4g} is too {'low' if answer < expected else 'high'}."
     kind = str if isinstance(expected, str) else set
     if not isinstance(answer, kind):
         return f"Not yet: the answer is a {kind.__name__}, and yours is a {type(answer).__name__}."
+    if isinstance(answer, str):
+        answer, expected = " ".join(answer.lower().split()).strip("."), str(expected).lower()
     return CORRECT if answer == expected else "Not yet."
 
 

@@ -224,7 +224,7 @@ class BiGRUModel(Model):
             raise InputError(f"{self.source} has vectors of size {matrix.shape[1]}, not {size}.")
         return standardised(matrix)[rows]
 
-    def scores(self, words: pd.DataFrame) -> np.ndarray:
+    def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
         design = self.design or Design(
             bigru,
             Vocabulary(**self.details["vocabulary"]),
@@ -233,7 +233,7 @@ class BiGRUModel(Model):
         )
         graphs = graphs_for(design)
         graphs.network.set_weights(self.weights)
-        return graphs.read(Text(_composed(words), design.vocabulary, self._word_vectors(words)))
+        return [graphs.read(Text(_composed(words), design.vocabulary, self._word_vectors(words)))]
 
     def standalone(self) -> Self:
         """The tagger as it is saved, with some vectors by which to know their source again."""
@@ -335,10 +335,9 @@ class BiGRU:
             record["languages"] = np.array(known.languages)
         return BiGRUModel(
             source=None,
-            labels=labels,
+            tasks={setup.task: labels},
             details={},
             arrays={f"weights/{at}": array for at, array in enumerate(best.weights)},
-            column=setup.task,
             record=record,
             vectors=self.vectors,
             design=design,

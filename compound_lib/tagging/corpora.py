@@ -3,6 +3,7 @@
 A corpus is a DataFrame with a row per word: language, sentence, split, word, then its labels.
 """
 
+import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,49 +13,34 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from compound_lib.errors import InputError
-from compound_lib.io.downloads import fetch_pinned, pinned
-from compound_lib.io.token_columns import TokenFile
+from compound_lib.errors import InputError, reading
+from compound_lib.io.downloads import fetch_pinned
+from compound_lib.io.tables import SPLITS, split_sheet
+from compound_lib.io.token_file import TokenFile
 from compound_lib.io.tokens import read_tokens
+from compound_lib.tagging.published import LANGUAGES, PUBLISHED, identify, published_files
 from compound_lib.tagging.spans import sentence_starts
 
 WORDS = ["language", "sentence", "split", "word"]
-NOT_LABELS = *WORDS, "line", "source", "weight", "gold"
+NOT_LABELS = *WORDS, "line", "source", "gold"
 SEMANTIC_LANGUAGES = "en", "de", "it", "nl"
-SPLITS = "train", "dev", "test"
-TREEBANK = re.compile(r"UniversalDependencies/UD_(\w+)-.*/(([a-z]+)\w*)-ud-test\.conllu")
-_PINNED = [found for name in pinned() if (found := TREEBANK.fullmatch(name))]
-LANGUAGES = {found[3]: found[1].replace("_", " ") for found in _PINNED}
-ENTITIES = {
-    "da-entities": "/da_ddt-ud-{}.iob2",
-    "no-entities": "/no_bokmaal-ud-{}.conllu",
-    "sk-entities": "/sk_snk-ud-{}.iob2",
-    "sv-entities": "/sv_talbanken-ud-{}.iob2",
+IN_FILE_NAMES = {
+    "train": {"train", "training"},
+    "dev": {"dev", "devel", "development", "val", "valid", "validation", "testa"},
+    "test": {"test", "testing", "testb"},
 }
-PUBLISHED = {found[3]: f"/{found[2]}-ud-{{}}.conllu" for found in _PINNED} | ENTITIES
-SPLIT_NAMES = {"train": "train", "dev": "dev|(?<![a-z])val|testa", "test": "test(?!a)"}
-
-
-def language_code(language: str) -> str | None:
-    codes = {code: code for code in LANGUAGES} | {n.lower(): c for c, n in LANGUAGES.items()}
-    return codes.get(language.lower())
-
-
-def identify(language: str) -> str | Path:
-    """The code of a published treebank, from its code or name; or else a path that exists."""
-    if code := language_code(language):
-        return code
-    if language and (path := Path(language).expanduser()).exists():
-        return path
-    known = ", ".join(f"{code} ({name})" for code, name in LANGUAGES.items())
-    raise InputError(f"No language or file {language!r}. The known languages are {known}.")
 
 
 def _in_folder(path: Path) -> dict[str, Path]:
     """CoNLL-U files come first: a treebank's folder also has its plain text."""
     files = sorted(filter(Path.is_file, path.glob("[!.]*")))
-    files = [file for file in files if file.suffix.lower() == ".conllu"] or files
-    found = {s: [f for f in files if re.search(n, f.name, re.I)] for s, n in SPLIT_NAMES.items()}
+    files = [file for file in files if ".conllu" in file.name.lower()] or files
+    parts = {
+        file: {p.lower() for p in re.findall("[A-Z]?[a-z]+|[A-Z]+", file.name)} for file in files
+    }
+    found = {
+        s: [file for file in files if parts[file] & names] for s, names in IN_FILE_NAMES.items()
+    }
     named = [file for paths in found.values() for file in paths]
     several = any(len(paths) > 1 for paths in found.values()) or len(set(named)) < len(named)
     if several or not (found["train"] or found["dev"]):
@@ -65,22 +51,26 @@ def _in_folder(path: Path) -> dict[str, Path]:
     return {split: paths[0] for split, paths in found.items() if paths}
 
 
-def split_files(source: str | Path) -> dict[str, Path]:
-    """The file of each split of a corpus. With no train file, dev serves as one."""
+def split_files(source: str | Path, only_train: bool = False) -> dict[str, Path]:
+    """The file of each split of a corpus. With no train file, the next one serves as train."""
     if isinstance(source, Path):
         files = _in_folder(source) if source.is_dir() else {"train": source}
     else:
-        endings = {split: PUBLISHED[source].format(split) for split in SPLITS}
-        there = {s: e for s, e in endings.items() if any(name.endswith(e) for name in pinned())}
-        files = {split: fetch_pinned(ending) for split, ending in there.items()}
-    return files if "train" in files else {"train": files.pop("dev")} | files
+        files = published_files(source, only_train)
+    train = files.pop(next(iter(files)))
+    return {"train": train} if only_train else {"train": train} | files
 
 
 def words_in(file: TokenFile, language: str, split: str, task: str) -> pd.DataFrame:
-    """The file's words as a corpus, indexed by their lines."""
+    """The file's words as a corpus, indexed by their lines. A train file may name other splits."""
     sentence = f"{language}/{task}/{split}/" + file.sentences.astype("str")
-    about = {"language": language, "sentence": sentence, "split": split, "word": file.words}
+    splits = file.splits if split == "train" and file.splits is not None else split
+    about = {"language": language, "sentence": sentence, "split": splits, "word": file.words}
     return pd.DataFrame(about).rename_axis("line")
+
+
+def is_file(name: str | Path) -> bool:
+    return split_sheet(Path(name).expanduser())[0].is_file()
 
 
 @dataclass(frozen=True)
@@ -91,17 +81,20 @@ class CorpusFiles:
     files: dict[str, TokenFile]
 
     @classmethod
-    def open(cls, name: str | Path, asked: Collection[str | None] = ()) -> "CorpusFiles":
+    def open(
+        cls,
+        name: str | Path,
+        asked: Collection[str | None] = (),
+        words: str | None = None,
+        only_train: bool = False,
+    ) -> "CorpusFiles":
         """A file of that name comes before a published corpus."""
-        if isinstance(name, Path) or Path(name).expanduser().is_file():
-            source: str | Path = Path(name).expanduser()
-        elif name.lower().endswith("-entities") and not Path(name).exists():
-            if (source := f"{language_code(name[:-9])}-entities") not in ENTITIES:
-                raise InputError(f"No corpus {name!r}. Entities: {', '.join(ENTITIES)}.")
-        else:
-            source = identify(name)
+        source = (
+            Path(name).expanduser() if isinstance(name, Path) or is_file(name) else identify(name)
+        )
+        paths = split_files(source, only_train)
         files = {
-            split: read_tokens(path, asked=asked) for split, path in split_files(source).items()
+            split: read_tokens(path, asked=asked, words=words) for split, path in paths.items()
         }
         return cls(str(source), files)
 
@@ -110,7 +103,7 @@ class CorpusFiles:
         return self.files["train"]
 
     def choose(self, column: str | None = None, like: str | None = None) -> str:
-        if self.name in ENTITIES and not column and self.train.conllu:
+        if self.name == "no-entities" and not column:
             return "misc:name"
         return self.train.choose(column, like)
 
@@ -118,11 +111,16 @@ class CorpusFiles:
         """The words of all splits, with these columns of the train file under these names."""
         parts = []
         for split, file in self.files.items():
-            words = words_in(file, self.name, split, "words")
+            words, read = words_in(file, self.name, split, "words"), []
             for name, column in columns.items():
-                own = column if file.conllu and self.train.conllu else file.find(column)
                 alone = column == self.train.names.get(self.train.usual or 0)
-                words[name] = file.labels(own or file.choose(None if alone else column))
+                is_key = (
+                    file.conllu and self.train.conllu and column not in self.train.names.values()
+                )
+                read.append(column if is_key else file.choose(None if alone else column, column))
+                words[name] = file.labels(read[-1])
+            if self.name not in PUBLISHED.index and reading.isEnabledFor(logging.INFO):
+                reading.info(file.summary(*read))
             parts.append(words)
         return pd.concat(parts).reset_index()
 
@@ -136,20 +134,21 @@ def label_columns(corpus: pd.DataFrame) -> list[str]:
     return [column for column in corpus if column not in NOT_LABELS]
 
 
-def load_corpus(name_or_path: str | Path) -> pd.DataFrame:
+def load_corpus(name_or_path: str | Path, words: str | int | None = None) -> pd.DataFrame:
     """A row per word: `language`, `sentence`, `split`, `word`, then a column per label set.
 
     From a file, a folder with train, dev and test files, a language, or such as `da-entities`.
+    `words` is the name or number of the file's column of words, if that needs saying.
     """
-    source = CorpusFiles.open(name_or_path)
-    columns = {task_name(column): column for column in source.train.columns()}
+    source = CorpusFiles.open(name_or_path, words=str(words) if words else None)
+    columns = {task_name(column): column for column in source.train.columns}
     return source.table(**columns).drop(columns="line")
 
 
 def _read_treebank(path: Path, language: str, split: str, task: str = "pos") -> pd.DataFrame:
     file = read_tokens(path)
     words = words_in(file, language, split, task).assign(**{task: file.labels(file.choose())})
-    if not file.conllu:
+    if not file.conllu or file.names.get(8) != "deprel":
         return words.assign(head=None, relation=pd.Series(dtype="str"))
     return words.assign(head=pd.to_numeric(file.cells[7], "coerce"), relation=file.labels("deprel"))
 
@@ -174,7 +173,7 @@ def load_treebank(language: str) -> pd.DataFrame:
     files, name = split_files(source := identify(language)), str(source)
     corpus = pd.concat(_read_treebank(files[s], name, s) for s in SPLITS if s in files)
     for split, share in ("test", 0.2), ("dev", 0.15):
-        corpus = corpus if split in files else carve(corpus, split, share)
+        corpus = corpus if (corpus.split == split).any() else carve(corpus, split, share)
     return corpus.reset_index(drop=True)
 
 

@@ -27,8 +27,8 @@ class TunedModel(Model):
         tuned.load(under_prefix("tuned", self.arrays))
         return tuned
 
-    def scores(self, words: pd.DataFrame) -> np.ndarray:
-        return self.tuned.scores(self.encoder.windows(sentences_of(words)))
+    def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
+        return [self.tuned.scores(self.encoder.windows(sentences_of(words)))]
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,9 @@ class FineTuned:
         )
         model = TunedModel(
             source=self.encoder.name,
-            labels=labels,
+            tasks={setup.task: labels},
             details={"n_labels": n_labels},
             arrays=with_prefix("tuned", tuned.export()),
-            column=setup.task,
             parameters={"encoder": self.encoder.name, "fine_tune": True},
             record=record,
         )

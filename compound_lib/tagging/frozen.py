@@ -1,155 +1,316 @@
-"""The default learner: a light network on the vectors of a frozen encoder."""
+"""The default learner: a light network that reads a frozen encoder's vectors, and spelling."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_softmax, ndtr
 
 from compound_lib.engine.backend import keras, tf
 from compound_lib.engine.keys import digest
 from compound_lib.engine.training import Recipe, compiled_graph, seeded, train_epochs
 from compound_lib.errors import InputError
-from compound_lib.io.archives import Arrays
+from compound_lib.io.archives import Arrays, under_prefix, with_prefix
+from compound_lib.tagging import trust
 from compound_lib.tagging.batches import round_up
 from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.model import Model
-from compound_lib.tagging.networks import shared_layer
-from compound_lib.tagging.setup import Setup
+from compound_lib.tagging.networks import three_readers
+from compound_lib.tagging.setup import Setup, sentence_texts, stretches
+from compound_lib.tagging.spelling import FEATURES, commonest, feature_ids, spelling_features
+from compound_lib.tagging.steps import ACTIVATIONS, KINDS, as_steps, run_steps, weights_of
 from compound_lib.tagging.vectors import ContextVectors, encode
 
 BATCH, WARM_UP = 128, 0.05
-RATE = 0.1  # the peak learning rate, times the root of the steps
-CHUNK, LEAST_CHUNKS = 40, 10  # steps in one compiled loop, and the loops of the shortest training
-PASSES = 10  # over the main corpus
-LARGE = 25_000  # words
-ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "linear": lambda x: x,
-    "relu": lambda x: x.clip(0),
-    "tanh": np.tanh,
-    "sigmoid": expit,
-    "gelu": lambda x: x * ndtr(x),
-    "softmax": lambda x: log_softmax(x, axis=1),
-}
+RATE = 0.1  # Adam's peak learning rate, times the root of the steps
+TABLE_RATE = 0.1  # Adagrad's, for the table of features
+CHUNK, LEAST_STEPS = 20, 100  # steps in one compiled loop, and in the shortest training
+PASSES = 5  # over the main corpus
+MANY_LABELS = 50  # with more, most are rare, and training is three times as long
+FOLDS, HELD_OUT = 3, 1500  # to fit the trust, folds are held out in turn until so many words were
+TABLE_SIZES = 2**16, 2**18  # few, so that corpora can share a compiled graph
 
 
-def is_large(corpus: pd.DataFrame) -> bool:
-    return (corpus.split == "train").sum() > LARGE
-
-
-def steps_for(words: int) -> int:
-    least = CHUNK * LEAST_CHUNKS
-    return least * max(1, round(PASSES * words / (BATCH * least)))
+def steps_for(words: int, labels: int) -> int:
+    steps = max(LEAST_STEPS, round_up(math.ceil(PASSES * words / BATCH), CHUNK))
+    return 3 * steps if labels > MANY_LABELS else steps
 
 
 class Graph:
-    """A network with its steps compiled. `restart` makes it new."""
+    """A network with its steps compiled. `restart` makes it new.
 
-    def __init__(self, build: Callable[[], Any], n_labels: Sequence[int]) -> None:
-        self.build = build
-        with seeded(0):
-            self.network = build()
-        if [output.shape[-1] for output in getattr(self.network, "outputs", [])] != [*n_labels]:
+    The network has one output for each task, or as many for each as it has readers.
+    """
+
+    def __init__(
+        self, builder: Callable[..., Any], width: int, n_features: int, n_labels: list[int]
+    ) -> None:
+        self.builder, self.sizes, self.width = builder, (n_features, n_labels), width
+        self.network = self._build(0)
+        sizes = [output.shape[-1] for output in getattr(self.network, "outputs", [])]
+        self.readers = len(sizes) // len(n_labels)
+        if not sizes or sizes != np.repeat(n_labels, self.readers).tolist():
             raise InputError(f"A builder must return a model with outputs of sizes {n_labels}.")
-        self.recipe = Recipe.of(self.network, np.ones((2, self.network.input_shape[-1]), "float32"))
+        example = [np.ones((2, width), "float32"), np.ones((2, FEATURES), "int32")]
+        self.recipe = Recipe.of(self.network, example)
+        self.tables = [layer.table for layer in self.network.layers if hasattr(layer, "table")]
+        self.squares = [tf.Variable(tf.zeros(table.shape[0])) for table in self.tables]
+        self.dense = self._without_tables(self.network.trainable_variables)
         self.optimizer = self.recipe.optimizer or keras.optimizers.Adam(beta_2=0.99)
-        self.optimizer.build(self.network.trainable_variables)
+        self.optimizer.build(self.dense)
         self.unused = [variable.numpy() for variable in self.optimizer.variables]
+        self.starts: dict[int, list[Any]] = {}
         self.steps = tf.function(self._steps, jit_compile=True, autograph=False)
-        path = keras.Model(self.network.inputs, self.network.outputs[0]).layers
-        self.dense = [layer for layer in path if isinstance(layer, keras.layers.Dense)]
+        self.program = as_steps(self.network) if all(self.recipe.logits) else None
+
+    def _build(self, seed: int) -> Any:
+        with seeded(seed):
+            inputs = keras.Input((self.width,)), keras.Input((FEATURES,), dtype="int32")
+            return self.builder(*inputs, *self.sizes)
+
+    @staticmethod
+    def _without_tables(variables: Sequence[Any]) -> list[Any]:
+        return [variable for variable in variables if variable.name != "table"]
 
     def restart(self, seed: int) -> None:
-        with seeded(seed):
-            fresh = self.build().variables
-        ours = [*self.network.variables, *self.optimizer.variables]
-        for variable, value in zip(ours, [*fresh, *self.unused], strict=True):
+        if seed not in self.starts:
+            self.starts = dict(list(self.starts.items())[-10:])
+            self.starts[seed] = [
+                v.numpy() for v in self._without_tables(self._build(seed).variables)
+            ]
+        ours = [*self._without_tables(self.network.variables), *self.optimizer.variables]
+        for variable, value in zip(ours, [*self.starts[seed], *self.unused], strict=True):
             variable.assign(value)
+        for variable in *self.tables, *self.squares:
+            variable.assign(tf.zeros(variable.shape))
 
-    def _steps(self, x: Any, gold: Any, shares: Any, rates: Any, centre: Any, scale: Any) -> Any:
-        """`x` is step × word × width, `gold` step × word, and `shares` head × word."""
-        trained, recipe = self.network.trainable_variables, self.recipe
+    def _loss(self, inputs: list[Any], gold: Any, shares: Any) -> Any:
+        """Each reader has a loss of its own, so that each learns to tag without the other."""
+        outputs, recipe = keras.tree.flatten(self.network(inputs, training=True)), self.recipe
+        total = sum(self.network.losses)
+        for at, output in enumerate(outputs):
+            labels = gold[:, at // self.readers]
+            losses = recipe.losses[at](tf.maximum(labels, 0), output)
+            total += recipe.weights[at] * tf.reduce_sum(tf.where(labels >= 0, losses * shares, 0))
+        return total
+
+    def _update_rows(self, table: Any, squares: Any, gradient: Any, rate: Any) -> None:
+        """Adagrad, on the few rows that a batch read. Adam would touch them all."""
+        rows, values = gradient.indices, gradient.values
+        squares.scatter_add(tf.IndexedSlices(tf.reduce_mean(values**2, axis=1), rows))
+        step = rate * tf.math.rsqrt(tf.gather(squares, rows) + 1e-8)
+        table.value.scatter_sub(tf.IndexedSlices(values * step[:, None], rows))
+
+    def _steps(
+        self,
+        x: Any,
+        ids: Any,
+        gold: Any,
+        shares: Any,
+        pace: Any,
+        peak: Any,
+        centre: Any,
+        scale: Any,
+    ) -> Any:
+        """`x`, `ids` and `gold` are step × word × more. `pace` is each step's part of the peak."""
 
         def step(at: Any, total: Any) -> Any:
             with tf.GradientTape() as tape:
-                found = self.network((tf.cast(x[at], "float32") - centre) / scale, training=True)
-                losses = [
-                    weight * share * loss(tf.where(share > 0, gold[at], 0), output)
-                    for weight, share, loss, output in zip(
-                        recipe.weights,
-                        tf.unstack(shares),
-                        recipe.losses,
-                        keras.tree.flatten(found),
-                        strict=True,
-                    )
-                ]
-                loss = sum(self.network.losses, tf.reduce_sum(losses))
-            if not recipe.optimizer:
-                self.optimizer.learning_rate = rates[at]
-            self.optimizer.apply(tape.gradient(loss, trained, unconnected_gradients="zero"))
+                vectors = (tf.cast(x[at], "float32") - centre) / scale
+                loss = self._loss([vectors, ids[at]], gold[at], shares)
+            of_dense, of_tables = tape.gradient(loss, [self.dense, self.tables])
+            if not self.recipe.optimizer:
+                self.optimizer.learning_rate = peak * pace[at]
+            self.optimizer.apply(of_dense, self.dense)
+            for table, squares, gradient in zip(self.tables, self.squares, of_tables, strict=True):
+                self._update_rows(table, squares, gradient, TABLE_RATE * pace[at])
             return at + 1, total + loss / CHUNK
 
         return tf.while_loop(lambda at, _: at < CHUNK, step, (0, 0.0))[1]
 
-    def logits(self, x: np.ndarray) -> np.ndarray:
-        """Those of the first head."""
-        scores = np.asarray(keras.tree.flatten(self.network(x))[0])
-        return scores if self.recipe.logits[0] else np.log(scores.clip(1e-30))
+    def reader(self) -> Callable[[list[np.ndarray]], list[np.ndarray]]:
+        """A copy of the network as it is now, that gives logits."""
+        network, are_logits = self._build(0), self.recipe.logits
+        network.set_weights(self.network.get_weights())
 
+        def read(inputs: list[np.ndarray]) -> list[np.ndarray]:
+            outputs = zip(
+                map(np.asarray, keras.tree.flatten(network(inputs))), are_logits, strict=True
+            )
+            return [x if is_logit else np.log(x.clip(1e-30)) for x, is_logit in outputs]
 
-def _dense_logits(activations: Sequence[str], arrays: Arrays, x: np.ndarray) -> np.ndarray:
-    for at, name in enumerate(activations):
-        x = ACTIVATIONS[name](x @ arrays[f"kernel/{at}"] + arrays[f"bias/{at}"])
-    return x
-
-
-def _export(graph: Graph, sample: np.ndarray) -> tuple[list[str], Arrays] | None:
-    """The dense layers up to the first head, if they alone give what Keras gives for a sample."""
-    activations, arrays = [], {}
-    for at, layer in enumerate(graph.dense):
-        activations.append(layer.activation.__name__)
-        arrays[f"kernel/{at}"] = layer.kernel.numpy()
-        arrays[f"bias/{at}"] = layer.bias.numpy() if layer.use_bias else np.zeros(1, "float32")
-    try:
-        ours, theirs = _dense_logits(activations, arrays, sample), graph.logits(sample)
-        same = np.allclose(ours.clip(-50), theirs.clip(-50), atol=0.01)
-    except (KeyError, ValueError):
-        same = False
-    return (activations, arrays) if same else None
+        return read
 
 
 @dataclass(frozen=True)
 class FrozenModel(Model):
-    """It tags in NumPy. A network that is no chain of dense layers tags through `in_keras`."""
+    """It tags in NumPy. A network that cannot be written as plain steps tags through `in_keras`."""
 
-    in_keras: Callable[[np.ndarray], np.ndarray] | None = field(default=None, repr=False)
+    in_keras: Sequence[Callable[..., list[np.ndarray]]] = field(default=(), repr=False)
     network = "frozen"
 
-    def scores(self, words: pd.DataFrame) -> np.ndarray:
+    def readings(self, vectors: np.ndarray, ids: np.ndarray) -> list[list[np.ndarray]]:
+        """For each task, the logits of each reader of each of the networks."""
+        inputs, about = (
+            [(vectors - self.arrays["centre"]) / self.arrays["scale"], ids],
+            self.details,
+        )
+        found: list[list[np.ndarray]] = [[] for _ in self.tasks]
+        for number in range(about["networks"]):
+            if self.in_keras:
+                outputs = self.in_keras[number](inputs)
+            else:
+                weights = under_prefix(f"network/{number}", self.arrays)
+                outputs = run_steps(about["steps"], about["outputs"], weights, inputs)
+            for own, first in zip(found, about["first_outputs"], strict=True):
+                own += outputs[first : first + about["readers"]]
+        return found
+
+    def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
         vectors = self.vectors(words) if self.vectors else encode(self.encoder, sentences_of(words))
-        x = (vectors - self.arrays["centre"]) / self.arrays["scale"]
-        if self.in_keras:
-            return self.in_keras(x)
-        return _dense_logits(self.details["activations"], self.arrays, x)
+        if "features" not in self.arrays:  # format 2 had one reader, of the vectors alone
+            return [own for (own,) in self.readings(vectors, np.zeros(0))]
+        readings = self.readings(
+            vectors, feature_ids(spelling_features(words), self.arrays["features"])
+        )
+        scores = []
+        for at, labels in enumerate(self.tasks.values()):
+            memory = under_prefix(f"task/{at}", self.arrays)
+            found, seen = trust.evidence(readings[at], words, labels, memory)
+            scores.append(trust.weighed(found, seen, memory["trust"]))
+        return scores
 
     def standalone(self) -> Self:
         if self.in_keras:
             raise InputError(
-                "This network can be compared but not saved: a saved tagger holds a chain of Dense "
-                f"and Dropout layers, with the activations {', '.join(ACTIVATIONS)}."
+                "This network can be compared but not saved: a saved tagger holds the layers "
+                f"{', '.join(KINDS)}, with the activations {', '.join(ACTIVATIONS)}, and ends in "
+                "logits."
             )
         return super().standalone()
 
 
-def _draw(rows: np.ndarray, weights: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
-    """`n` of the rows: each in turn, or in proportion to their weights if they have any."""
-    if not np.isnan(weights).all():
-        return rng.choice(rows, n, p=weights / weights.sum())
+def _draw(rows: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+    """`n` of the rows, in passes over them all."""
     passes = np.tile(rows, (math.ceil(n / len(rows)), 1))
     return rng.permuted(passes, axis=1).ravel()[:n]
+
+
+class _Training:
+    """A setup as arrays, to train on all of its words or on some."""
+
+    def __init__(self, learner: "Frozen", setup: Setup, seed: int) -> None:
+        self.learner, self.setup, self.seed = learner, setup, seed
+        self.vectors, self.gold = learner.vectors(setup.train), setup.label_ids()
+        self.source = setup.train.source.to_numpy()
+        self.learns_from = [self.source == 0, *([self.source >= 0] if self.source.any() else [])]
+        self.tasks = {task: setup.labels(task) for task in setup.outputs}
+        self.heads = [setup.tasks.index(task) for task in setup.outputs]
+        self.most_labels = setup.train[self.source == 0][[*setup.outputs]].nunique().max()
+        features = spelling_features(setup.train)
+        self.known = commonest(features[(self.gold >= 0).any(axis=1)])
+        self.ids = feature_ids(features, self.known)
+
+        main = self.vectors[self.source == 0]
+        sample = main[:: len(main) // 2000 + 1].astype("float32")
+        variance = sample.var(axis=0)
+        self.centre = sample.mean(axis=0)
+        self.scale = np.sqrt(variance + 0.01 * variance.mean() + 1e-6)
+
+        # Rounded up, so that corpora can share a compiled graph. The spare outputs are never read.
+        n_labels = [round_up(len(setup.labels(task).names), 32) for task in setup.tasks]
+        n_features = min(size for size in TABLE_SIZES if size > len(self.known))
+        shape = learner.builder, self.vectors.shape[1], n_features, n_labels
+        self.graph = compiled_graph(digest(*shape), lambda: Graph(*shape))
+
+    def _run(self, usable: np.ndarray) -> Arrays:
+        """Trains the graph on the `usable` words, and returns the record of that."""
+        labelled = usable & (self.gold >= 0).any(axis=1)
+        sources = [
+            np.flatnonzero(labelled & (self.source == n)) for n in np.unique(self.source[labelled])
+        ]
+        steps = steps_for(len(sources[0]), self.most_labels)
+        batches, shares = [], []
+        for at, rows in enumerate(sources):
+            rng = np.random.default_rng([self.seed, at])
+            batches.append(_draw(rows, steps * BATCH, rng).reshape(steps, BATCH))
+            shares += [min(1, len(rows) / len(sources[0])) / BATCH] * BATCH
+        drawn, done = np.hstack(batches), (np.arange(steps) + 0.5) / steps
+        pace = np.minimum(done / WARM_UP, 1 - done).astype("float32")
+        peak = np.float32(self.learner.learning_rate or RATE / np.sqrt(steps))
+
+        def chunk(number: int) -> float:
+            now = slice(number * CHUNK, (number + 1) * CHUNK)
+            words = self.vectors[drawn[now]], self.ids[drawn[now]], self.gold[drawn[now]]
+            scaling = self.centre, self.scale
+            return float(
+                self.graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
+            )
+
+        self.graph.restart(self.seed)
+        (progress,) = train_epochs(chunk, [lambda: np.nan], list, steps // CHUNK)
+        return progress.record()
+
+    def model(self, usable: np.ndarray) -> FrozenModel:
+        """Trained on the `usable` words, and with no trust yet."""
+        graph, in_keras = self.graph, []
+        steps, outputs = graph.program or ([], [])
+        arrays = {"centre": self.centre, "scale": self.scale, "features": self.known}
+        for number, rows in enumerate(self.learns_from):
+            record = self._run(usable & rows)
+            arrays |= with_prefix(f"network/{number}", weights_of(graph.network, len(self.known)))
+            in_keras += [] if graph.program else [graph.reader()]
+        for at, (head, labels) in enumerate(zip(self.heads, self.tasks.values(), strict=True)):
+            own = self.source == 0
+            gold = np.where(usable, self.gold[:, head], -1)[own]
+            arrays |= with_prefix(
+                f"task/{at}", trust.memory_of(self.setup.train[own], gold, labels)
+            )
+        encoder = self.learner.vectors.encoder
+        return FrozenModel(
+            source=encoder.name,
+            tasks=self.tasks,
+            details={
+                "steps": steps,
+                "outputs": outputs,
+                "networks": len(self.learns_from),
+                "readers": graph.readers,
+                "first_outputs": [head * graph.readers for head in self.heads],
+                "bits": encoder.bits,
+            },
+            arrays=arrays,
+            parameters={"encoder": encoder.name},
+            record=record,
+            vectors=self.learner.vectors,
+            in_keras=in_keras,
+        )
+
+    def trust_weights(self) -> list[np.ndarray]:
+        """For each task. A held-out sentence leaves the sources too."""
+        readers = self.graph.readers * len(self.learns_from)
+        weights = [trust.usual_weights(readers, own) for own in self.tasks.values()]
+        texts, is_main = sentence_texts(self.setup.train), self.source == 0
+        labelled = (self.gold >= 0).any(axis=1)
+        if texts[is_main & labelled].nunique() < FOLDS:
+            return weights
+        folds = (stretches(texts[is_main & labelled], FOLDS) + self.seed) % FOLDS
+        per_fold = len(folds) / FOLDS
+        scored: list[list[tuple[np.ndarray, ...]]] = [[] for _ in self.tasks]
+        for fold in range(min(FOLDS, math.ceil(HELD_OUT / per_fold))):
+            held_out = texts.isin(texts[folds.index[folds == fold][: 10 * HELD_OUT]]).to_numpy()
+            model, rows = self.model(~held_out), held_out & is_main
+            readings = model.readings(self.vectors[rows], self.ids[rows])
+            for at, labels in enumerate(self.tasks.values()):
+                memory = under_prefix(f"task/{at}", model.arrays)
+                found, seen = trust.evidence(readings[at], self.setup.train[rows], labels, memory)
+                scored[at].append((found, seen, self.gold[rows, self.heads[at]]))
+        for at, parts in enumerate(scored):
+            founds, seens, golds = zip(*parts, strict=True)
+            joined = np.concatenate(founds, axis=1), np.hstack(seens), np.hstack(golds)
+            weights[at] = trust.fit_trust(*joined, weights[at])
+        return weights
 
 
 @dataclass(frozen=True)
@@ -157,69 +318,18 @@ class Frozen:
     """Each step takes a batch from the main corpus, and one from each source.
 
     So the main task trains alike with any sources. One that is smaller than the main corpus counts
-    for as much less. The last step is kept, so dev chooses nothing.
+    for as much less. A source can also mislead, so a second network learns from the main corpus
+    alone, and the tagger weighs the readers of both. The last step is kept: dev chooses nothing.
     """
 
     vectors: ContextVectors
-    builder: Callable[..., Any] = shared_layer
+    builder: Callable[..., Any] = three_readers
     learning_rate: float | None = None
-    large: bool = False
     name = "frozen encoder"
 
-    def _graph(self, width: int, n_labels: list[int]) -> Graph:
-        builder, large = self.builder, self.large
-        key = digest(builder, width, n_labels, large)
-        return compiled_graph(key, lambda: Graph(lambda: builder(width, n_labels, large), n_labels))
-
     def fit(self, setup: Setup, seed: int = 0) -> FrozenModel:
-        vectors, ids, source = self.vectors(setup.train), setup.label_ids(), setup.train.source
-        # Rounded up, so that corpora can share a compiled graph. The spare outputs are never read.
-        n_labels = [round_up(len(setup.labels(task).names), 32) for task in setup.tasks]
-        graph = self._graph(vectors.shape[1], n_labels)
-        graph.restart(seed)
-
-        streams = [
-            (head, rows)
-            for number in source.unique()
-            for head in range(len(setup.tasks))
-            if len(rows := np.flatnonzero((source == number) & (ids[:, head] >= 0)))
-        ]
-        main_rows = streams[0][1]
-        steps = steps_for(len(main_rows))
-        sample = vectors[main_rows[:: len(main_rows) // 2000 + 1]].astype("float32")
-        centre, variance = sample.mean(axis=0), sample.var(axis=0)
-        scale = np.sqrt(variance + 0.01 * variance.mean() + 1e-6)
-
-        weights = setup.train.reindex(columns=["weight"]).weight.to_numpy(float)
-        drawn = np.empty((steps, len(streams), BATCH), int)
-        gold = np.empty_like(drawn, "int32")
-        shares = np.zeros((len(setup.tasks), len(streams), BATCH), "float32")
-        for at, (head, rows) in enumerate(streams):
-            rng = np.random.default_rng([seed, at])
-            drawn[:, at] = _draw(rows, weights[rows], steps * BATCH, rng).reshape(steps, BATCH)
-            gold[:, at] = ids[drawn[:, at], head]
-            shares[head, at] = min(1, len(rows) / len(main_rows)) / BATCH
-        done = (np.arange(steps) + 0.5) / steps
-        peak = self.learning_rate or RATE / np.sqrt(steps)
-        rates = (peak * np.minimum(done / WARM_UP, 1 - done)).astype("float32")
-
-        def chunk(number: int) -> float:
-            now = slice(number * CHUNK, (number + 1) * CHUNK)
-            x, y = vectors[drawn[now].reshape(CHUNK, -1)], gold[now].reshape(CHUNK, -1)
-            by_head = shares.reshape(len(shares), -1)
-            return float(graph.steps(x, y, by_head, rates[now], centre, scale))
-
-        (progress,) = train_epochs(chunk, [lambda: np.nan], list, steps // CHUNK)
-        exported = _export(graph, (sample[:200] - centre) / scale)
-        activations, arrays = exported or ([], {})
-        return FrozenModel(
-            source=self.vectors.encoder.name,
-            labels=setup.labels(setup.task),
-            details={"activations": activations},
-            arrays=arrays | {"centre": centre, "scale": scale},
-            column=setup.task,
-            parameters={"encoder": self.vectors.encoder.name},
-            record=progress.record(),
-            vectors=self.vectors,
-            in_keras=None if exported else graph.logits,
-        )
+        training = _Training(self, setup, seed)
+        weights = training.trust_weights()
+        model = training.model(np.ones(len(setup.train), bool))
+        trusted = {f"task/{at}/trust": own for at, own in enumerate(weights)}
+        return replace(model, arrays=model.arrays | trusted)

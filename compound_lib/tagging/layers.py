@@ -1,4 +1,4 @@
-"""The tagger's own layers: a quick dropout, spelling, and a GRU whose state restarts at every gap.
+"""The tagger's own layers: a quick dropout, two for spelling, and a GRU that restarts at every gap.
 
 The GRU's loops over time are compiled apart from the rest of the network, once for all taggers. The
 gradient is written out, which leaves one small product in the loop. Arrays are time × row × units.
@@ -71,6 +71,26 @@ class QuickDropout(keras.layers.Layer):
         kept = np.random.default_rng(0).random((self.STOCK, inputs.shape[-1])) >= self.rate
         chosen = keras.random.randint(inputs.shape[:1], 0, self.STOCK, seed=self.seeds)
         return inputs * tf.gather(np.float32(kept / (1 - self.rate)), chosen)
+
+
+class FeatureSum(keras.layers.Layer):
+    """The sum of a learnt vector for each feature id but 0. In training, some are left out.
+
+    The vectors start at zero, so a feature that training never met counts for nothing.
+    """
+
+    def __init__(self, features: int, width: int, dropout: float, **options: Any) -> None:
+        super().__init__(**options)
+        self.table = self.add_weight((features, width), "zeros", name="table")
+        self.bias = self.add_weight((width,), keras.initializers.Constant(0.1))
+        self.dropout = QuickDropout(dropout)
+
+    def compute_output_spec(self, ids: Any, training: bool = False) -> Any:
+        return keras.KerasTensor((ids.shape[0], self.table.shape[1]))
+
+    def call(self, ids: Any, training: bool = False) -> Any:
+        counted = self.dropout(tf.cast(ids > 0, "float32"), training=training)
+        return tf.reduce_sum(tf.gather(self.table.value, ids) * counted[..., None], 1) + self.bias
 
 
 class GivenVectors(keras.layers.Layer):

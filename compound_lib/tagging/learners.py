@@ -1,5 +1,7 @@
 """The three learners: choosing one, running one as a job, and loading what any of them saved."""
 
+import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,13 +11,14 @@ import pandas as pd
 
 from compound_lib.engine.jobs import Deferred, Job
 from compound_lib.errors import InputError
-from compound_lib.io.archives import Arrays, load_model
+from compound_lib.io.archives import Arrays, load_model, under_prefix, with_prefix
 from compound_lib.tagging.bigru import BiGRU, BiGRUModel
 from compound_lib.tagging.fine_tuned import FineTuned, TunedModel
-from compound_lib.tagging.frozen import Frozen, FrozenModel, is_large
+from compound_lib.tagging.frozen import Frozen, FrozenModel
+from compound_lib.tagging.labels import Labels
 from compound_lib.tagging.model import FORMAT, KIND, Model
 from compound_lib.tagging.networks import Settings
-from compound_lib.tagging.setup import Labels, Setup
+from compound_lib.tagging.setup import Setup
 from compound_lib.tagging.vectors import ContextVectors, WordVectors
 from compound_lib.vectors.encoder import Encoder
 from compound_lib.vectors.hub import XLM_R
@@ -25,22 +28,24 @@ MODELS = {kind.network: kind for kind in (FrozenModel, TunedModel, BiGRUModel)}
 
 
 def choose_learner(
-    corpus: pd.DataFrame,
     encoder: str | None = None,
     vectors: str | None = None,
     fine_tune: bool = False,
     verbose: bool = False,
+    tasks: int = 1,
 ) -> Learner:
     """The learner that the options of `train-tagger` and `Tagger` ask for."""
     if vectors and (encoder or fine_tune):
         raise InputError("vectors gives the paper's network, which has no encoder to use or tune.")
+    if tasks > 1 and (vectors or fine_tune):
+        raise InputError("Only the default tagger fills in several tasks. Give the others as aux.")
     if vectors == "none":
         return BiGRU(Settings("learnt", bypass=True, dropout=0.3), verbose=verbose)
     if vectors:
         return BiGRU(Settings(bypass=True), WordVectors.of(str(vectors)), verbose=verbose)
     if fine_tune:
         return FineTuned(Encoder.of(str(encoder or XLM_R)), verbose)
-    return Frozen(ContextVectors.of(str(encoder or XLM_R)), large=is_large(corpus))
+    return Frozen(ContextVectors.of(str(encoder or XLM_R)))
 
 
 def words_read(learner: Learner, setup: Setup) -> list[pd.DataFrame]:
@@ -49,34 +54,72 @@ def words_read(learner: Learner, setup: Setup) -> list[pd.DataFrame]:
     return [words for each in setups for words in (each.train, each.dev, each.test)]
 
 
-def _with_vectors(learner: Any, setup: Setup) -> Learner:
+def with_vectors(learner: Any, words: list[pd.DataFrame]) -> Learner:
     """The learner as it goes to a worker, which has no vectors of its own."""
     if not learner.vectors:
         return learner
-    return replace(learner, vectors=learner.vectors.only(words_read(learner, setup)))
+    return replace(learner, vectors=learner.vectors.only(words))
 
 
 def train_and_tag(learner: Learner, setup: Setup, seed: int) -> Arrays:
     model = learner.fit(setup, seed)
-    predicted, labels = pd.factorize(model.tag(setup.held_out))
-    return model.record | {"predicted": predicted.astype("int16"), "labels": np.array(labels, str)}
+    tags, confidence = model.annotate(setup.held_out)[model.task]
+    predicted, labels = pd.factorize(tags)
+    found = {"predicted": predicted.astype("int32"), "labels": np.array(labels, str)}
+    return model.record | found | {"confidence": confidence.astype("float32")}
 
 
-def tagger_job(learner: Learner, setup: Setup, seed: int = 0) -> Job:
-    """A job that trains a tagger and tags dev and test. It never gets the labels of test."""
+def train_and_pack(learner: Learner, setup: Setup, seed: int) -> Arrays:
+    """The tagger itself, for `unpacked`."""
+    model = learner.fit(setup, seed).standalone()
+    return with_prefix("model", model.arrays) | {"about": np.array(json.dumps(model.description()))}
+
+
+def unpacked(result: Arrays, learner: Learner) -> Model:
+    model = _model(FORMAT, under_prefix("model", result), **json.loads(str(result["about"])))
+    return replace(model, vectors=learner.vectors)
+
+
+def tagger_job(
+    learner: Learner, setup: Setup, seed: int = 0, work: Callable[..., Arrays] = train_and_tag
+) -> Job:
+    """By default, it trains a tagger and tags dev and test. It never gets the labels of test."""
     setup = setup.without_test_labels()
-    return Job(
-        train_and_tag, learner=Deferred(_with_vectors, learner, setup), setup=setup, seed=seed
-    )
+    sent = Deferred(_for_setup, learner, setup)
+    job = Job(work, learner=sent, setup=setup, seed=seed)
+    main_words, sources = (setup.train.source == 0).sum(), setup.train.source.nunique()
+    return job.of_size(max(2000, main_words) * sources * (1 if isinstance(learner, Frozen) else 20))
+
+
+def _for_setup(learner: Learner, setup: Setup) -> Learner:
+    return with_vectors(learner, words_read(learner, setup))
+
+
+def _from_format_2(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """It had one task, and its frozen tagger was a chain of dense layers."""
+    about["tasks"] = {about.pop("column"): about.pop("labels")}
+    if about["network"] == "frozen":
+        activations = [
+            name.replace("softmax", "linear") for name in about["details"]["activations"]
+        ]
+        steps = [("Dense", [at + 1 if at else 0], name) for at, name in enumerate(activations)]
+        outputs = {"outputs": [len(steps) + 1], "readers": 1, "first_outputs": [0]}
+        about["details"] = {"steps": steps, "networks": 1} | outputs
+        arrays = {f"network/0/{name}" if "/" in name else name: arrays[name] for name in arrays}
+    return about, arrays
+
+
+def _model(format: int, arrays: Arrays, **about: Any) -> Model:
+    if format == 1:  # it knew only the paper's network
+        tags, source = next(iter(about["vocabulary"]["labels"].values())), about.pop("vectors")
+        return BiGRUModel(
+            source, {"tag": Labels(tags)}, about, arrays, {"vectors": source or "none"}
+        )
+    if format == 2:
+        about, arrays = _from_format_2(about, arrays)
+    tasks = {task: Labels(**labels) for task, labels in about.pop("tasks").items()}
+    return MODELS[about.pop("network")](tasks=tasks, arrays=arrays, **about)
 
 
 def load_tagger(path: Path) -> Model:
-    def make(arrays: Arrays, **about: Any) -> Model:
-        if "network" in about:
-            labels = Labels(**about.pop("labels"))
-            return MODELS[about.pop("network")](labels=labels, arrays=arrays, **about)
-        # Format 1 knew only the paper's network.
-        tags, source = next(iter(about["vocabulary"]["labels"].values())), about.pop("vectors")
-        return BiGRUModel(source, Labels(tags), about, arrays, "tag", {"vectors": source or "none"})
-
-    return load_model(path, KIND, FORMAT, make)
+    return load_model(path, KIND, FORMAT, _model)

@@ -1,5 +1,6 @@
 """A trained tagger: plain arrays and a description, in memory and in its file."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -7,16 +8,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from tqdm import tqdm
 
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays, save_model
-from compound_lib.tagging.setup import Labels
+from compound_lib.tagging.labels import Labels
 from compound_lib.tagging.spans import main_score, sentence_starts
 from compound_lib.tagging.vectors import Lookup, encode
 from compound_lib.vectors.encoder import Encoder, progress_stream
 
-KIND, FORMAT = "tagger", 2
+KIND, FORMAT = "tagger", 3
 PROBE = ["The", "2", "cats", "sleep", ",", "og", "hunden", "gør", "."]
 
 
@@ -24,62 +26,96 @@ PROBE = ["The", "2", "cats", "sleep", ",", "og", "hunden", "gør", "."]
 class Model:
     """What a learner's `fit` returns. Each learner has a subclass, which computes the `scores`.
 
-    `source` names its encoder or its vectors, `column` is what it learnt, and `parameters` are the
-    estimator's. Until it is `standalone`, it reads the `vectors` that it was trained with.
+    `source` names its encoder or its vectors, `tasks` are the columns that it fills in, and
+    `parameters` are the estimator's. Until it is `standalone`, it reads the `vectors` that it was
+    trained with.
     """
 
     source: str | None
-    labels: Labels
+    tasks: dict[str, Labels]
     details: dict[str, Any]
     arrays: Arrays = field(repr=False)
-    column: str = "tag"
     parameters: dict[str, Any] = field(default_factory=dict)
     record: Arrays = field(default_factory=dict, repr=False)  # of its training; it is not saved
     vectors: Lookup | None = field(default=None, repr=False)
 
     network: ClassVar[str]
-    batch: ClassVar[int] = 20_000  # words at a time, which bounds the memory that tagging needs
+    batch: ClassVar[int] = 10_000  # words at a time, which bounds the memory that tagging needs
 
-    def scores(self, words: pd.DataFrame) -> np.ndarray:
-        """The main task's logits, a row per word."""
+    @property
+    def task(self) -> str:
+        return next(iter(self.tasks))
+
+    def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
+        """Each task's logits, a row per word."""
         raise NotImplementedError
 
-    def tag(self, words: pd.DataFrame) -> np.ndarray:
-        """The tag of each word. `words` needs the columns `sentence` and `word`."""
-        starts, tags = sentence_starts(words), np.empty(len(words), object)
+    def _in_batches(self, words: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+        """Which of the words are in each batch, and their scores."""
+        starts = sentence_starts(words)
         batches = np.flatnonzero(starts)[starts.cumsum() - 1] // self.batch
         silent = len(words) <= self.batch or self.vectors is not None
         for number in tqdm(
             np.unique(batches), "Tagging", ncols=70, file=progress_stream(), disable=silent
         ):
-            rows = batches == number
             try:
-                tags[rows] = self.labels.decode(self.scores(words[rows]), starts[rows])
+                yield batches == number, self.scores(words[batches == number])
             except InputError:
                 raise
             except (KeyError, ValueError) as error:
                 raise InputError("This tagger is damaged: its weights do not fit it.") from error
-        return tags
+
+    def annotate(
+        self, words: pd.DataFrame, kept: Mapping[str, pd.Series] | None = None
+    ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each task, the tag of each word and its probability.
+
+        `words` needs the columns `sentence` and `word`. `kept` has any tags that are to stay.
+        """
+        found = {task: (np.empty(len(words), object), np.empty(len(words))) for task in self.tasks}
+        for rows, scores in self._in_batches(words):
+            for (task, labels), logits in zip(self.tasks.items(), scores, strict=True):
+                given = kept[task][rows] if kept and task in kept else None
+                tags, confidence = found[task]
+                tags[rows], confidence[rows] = labels.decode(logits, words[rows], given)
+        return found
+
+    def tag(self, words: pd.DataFrame) -> np.ndarray:
+        """The main task's tag for each word."""
+        return self.annotate(words)[self.task][0]
+
+    def probabilities(self, words: pd.DataFrame, task: str | None = None) -> pd.DataFrame:
+        """A row per word, and a column per tag of a task, by default the main one."""
+        labels, at = self.tasks[task or self.task], list(self.tasks).index(task or self.task)
+        found = np.empty((len(words), len(labels.names)), "float32")
+        for rows, scores in self._in_batches(words):
+            found[rows] = softmax(scores[at][:, : len(labels.names)], axis=1)
+        return pd.DataFrame(found.T, labels.written).groupby(level=0).sum().T.set_axis(words.index)
 
     @cached_property
     def encoder(self) -> Encoder:
-        encoder = Encoder.of(str(self.source))
+        """Taggers of formats 1 and 2 name no bits, and read in 32."""
+        encoder = Encoder.of(str(self.source), self.details.get("bits", 32))
         if "probe" in self.arrays:
-            now, then = encode(encoder, [PROBE]), self.arrays["probe"]
+            now, then = encode(replace(encoder, bits=32), [PROBE]), self.arrays["probe"]
             if now.shape != then.shape or not np.allclose(now, then, 0.05, 0.05):
                 raise InputError(f"{self.source} is no longer the encoder of this tagger.")
         return encoder
 
     def standalone(self) -> Self:
         """The tagger as it is saved. It notices if an encoder in a local folder is replaced."""
-        probe = {"probe": encode(self.encoder, [PROBE])} if self.encoder.content else {}
+        local = self.encoder.content
+        probe = {"probe": encode(replace(self.encoder, bits=32), [PROBE])} if local else {}
         return replace(self, arrays=probe | self.arrays, vectors=None)
+
+    def description(self) -> dict[str, Any]:
+        tasks = {task: asdict(labels) for task, labels in self.tasks.items()}
+        about = {"network": self.network, "tasks": tasks, "source": self.source}
+        return about | {"details": self.details, "parameters": self.parameters}
 
     def save(self, path: Path) -> None:
         model = self.standalone() if self.record else self
-        about = {"network": model.network, "labels": asdict(model.labels)}
-        about |= {n: getattr(model, n) for n in ("source", "details", "column", "parameters")}
-        save_model(path, KIND, FORMAT, about, model.arrays)
+        save_model(path, KIND, FORMAT, model.description(), model.arrays)
 
     def __getstate__(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self)}  # for joblib: without Keras
@@ -87,4 +123,4 @@ class Model:
 
 def dev_score(dev: pd.DataFrame, labels: Labels, scores: np.ndarray) -> float:
     """The score by which an epoch is chosen."""
-    return main_score(dev, labels.decode(scores, sentence_starts(dev)))[1]
+    return main_score(dev, labels.decode(scores, dev)[0])[1]

@@ -38,12 +38,20 @@ class Settings:
             raise InputError("A tagger needs characters if it has a bypass, or no words.")
 
 
-def shared_layer(width: int, n_labels: list[int], large: bool) -> Network:
-    units, dropout = (512, 0.3) if large else (128, 0.5)
-    vectors = keras.Input((width,))
-    shared = layers.Dense(units, "relu")(our_layers.QuickDropout(dropout)(vectors))
-    shared = our_layers.QuickDropout(dropout)(shared)
-    return keras.Model(vectors, [layers.Dense(size)(shared) for size in n_labels])
+def three_readers(
+    vector: Tensor, features: Tensor, n_features: int, n_labels: list[int]
+) -> Network:
+    context = our_layers.QuickDropout(0.4)(vector)
+    context = layers.Dense(128, "relu")(context)
+    context = our_layers.QuickDropout(0.3)(context)
+
+    spelling = our_layers.FeatureSum(n_features, 32, dropout=0.3)(features)
+    spelling = layers.Activation("relu")(spelling)
+    spelling = our_layers.QuickDropout(0.3)(spelling)
+
+    readers = context, spelling, layers.Concatenate()([context, spelling])
+    heads = [layers.Dense(size)(reader) for size in n_labels for reader in readers]
+    return keras.Model([vector, features], heads)
 
 
 def word_features(inputs: dict[str, Tensor], sizes: Sizes, settings: Settings) -> list[Tensor]:

@@ -8,17 +8,12 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.errors import InputError, some_of, warn
+from compound_lib.io.entity_tags import TAG, are_entities
 from compound_lib.stats import shuffled
 from compound_lib.tagging.corpora import WORDS, label_columns, sentences_of
-from compound_lib.tagging.spans import (
-    TAG,
-    are_entities,
-    best_legal,
-    in_scheme,
-    scheme_of,
-    sentence_starts,
-    spans,
-)
+from compound_lib.tagging.labels import Labels
+from compound_lib.tagging.lemmas import AUXILIARY_RULES, MOST_RULES, UNCHANGED, is_lemma, rule_for
+from compound_lib.tagging.spans import in_scheme, scheme_of, sentence_starts, spans
 
 MOST_TAGS, MOST_WORDS = 5000, 2_000_000
 UNIVERSAL = "ADJ ADP ADV AUX CONJ CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
@@ -28,38 +23,28 @@ BY_CHANCE = 10  # a corpus may lack a label by chance if it is expected fewer ti
 
 
 @dataclass(frozen=True)
-class Labels:
-    """What a head chooses from. Entities are learnt in BIOES, and written in their `scheme`."""
-
-    names: list[str]
-    scheme: str | None = None
-
-    def decode(self, scores: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        """The tag of each word, from its logits. Only whole entities come out."""
-        names, scores = np.array(self.names, object), scores[:, : len(self.names)]
-        if not self.scheme:
-            return names[scores.argmax(axis=1)]
-        return in_scheme(names[best_legal(scores, self.names, starts)], starts, self.scheme)
-
-
-@dataclass(frozen=True)
 class Setup:
     """What a tagger learns from, and is scored on. `combine` makes one.
 
     `train` has a column for each of the `tasks`, and a word trains those that it has labels for.
     Its `source` is 0 for the main corpus. `dev` and `test` have only the first task's labels, as
-    `gold`. `scheme` is that of the first task, if it marks entities.
+    `gold`. `outputs` lists the tasks that the tagger fills in, each with its scheme if it marks
+    entities. The others only help.
     """
 
     tasks: list[str]
     train: pd.DataFrame
     dev: pd.DataFrame
     test: pd.DataFrame
-    scheme: str | None = None
+    outputs: dict[str, str | None]
 
     @property
     def task(self) -> str:
         return self.tasks[0]
+
+    @property
+    def scheme(self) -> str | None:
+        return self.outputs[self.task]
 
     @property
     def held_out(self) -> pd.DataFrame:
@@ -68,12 +53,14 @@ class Setup:
     def labels(self, task: str) -> Labels:
         """The labels of a task's head. They come from the training words alone."""
         found = sorted(self.train[task].dropna().unique())
-        is_main = task == self.task
-        if not (self.scheme if is_main else are_entities(found)):
+        if is_lemma(task):
+            most = MOST_RULES if task in self.outputs else AUXILIARY_RULES
+            common = self.train[task].value_counts().index[:most]
+            return Labels(sorted({UNCHANGED, *common}), edits=True)
+        if not (scheme := self.outputs.get(task, "BIOES" if are_entities(found) else None)):
             return Labels(found)
         kinds = sorted({tag[1:] for tag in found if tag != "O"})
-        names = ["O", *(mark + kind for kind in kinds for mark in "BIES")]
-        return Labels(names, self.scheme if is_main else "BIOES")
+        return Labels(["O", *(mark + kind for kind in kinds for mark in "BIES")], scheme)
 
     def label_ids(self) -> np.ndarray:
         """A row per training word and a column per task, with -1 where there is no label."""
@@ -96,6 +83,15 @@ def sentence_texts(words: pd.DataFrame) -> pd.Series:
     joined = ["".join("".join(sentence).split()).casefold() for sentence in sentences_of(words)]
     plain = np.array([unicodedata.normalize("NFC", text) for text in joined], object)
     return pd.Series(plain[sentence_starts(words).cumsum() - 1], words.index, object)
+
+
+def stretches(texts: pd.Series, folds: int) -> pd.Series:
+    """The fold of each word, from its `sentence_texts`. A fold is one stretch of the corpus.
+
+    Neighbouring sentences share names and topics, so random folds would flatter a tagger.
+    """
+    numbers, distinct = pd.factorize(texts)
+    return pd.Series(numbers * folds // len(distinct), texts.index)
 
 
 def without_sentences(words: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
@@ -165,15 +161,20 @@ def _fitted_to(
     return tags.mask((tags.str[2:] if entities else tags).isin(unused))
 
 
-def _check_labels(words: pd.DataFrame, task: str, name: str, notes: list[str]) -> None:
-    tags = words[task].dropna().drop_duplicates()
-    if len(tags) > 2 * words.word.nunique():
+def check_size(words: pd.DataFrame, task: str, name: str) -> None:
+    tags = 0 if is_lemma(task) else words[task].nunique()
+    if tags > 2 * words.word.nunique():
         raise InputError(f"{name} has far more tags than words. Put the word first.")
-    if len(tags) > MOST_TAGS:
-        raise InputError(f"{name} has {len(tags):,} tags; the limit is {MOST_TAGS:,}.")
+    if tags > MOST_TAGS:
+        raise InputError(f"{name} has {tags:,} tags; the limit is {MOST_TAGS:,}.")
     if len(words) > MOST_WORDS:
         raise InputError(f"{name} has {len(words):,} words; the limit is {MOST_WORDS:,}.")
-    if tags.empty:
+
+
+def _check_labels(words: pd.DataFrame, task: str, name: str, notes: list[str]) -> None:
+    check_size(words, task, name)
+    tags = words[task].dropna().drop_duplicates()
+    if tags.empty or is_lemma(task):
         return
     if len(twins := tags[tags.str.lower().duplicated(keep=False)]):
         notes.append(f"{name} has tags that differ only in case: {some_of(twins)}. Each counts.")
@@ -193,9 +194,20 @@ def _labelled(words: pd.DataFrame, tasks: Sequence[str]) -> pd.DataFrame:
 
 
 def _as_learnt(words: pd.DataFrame, task: str) -> pd.Series:
+    if is_lemma(task):
+        known = words.dropna(subset=task)
+        rules = pd.Series(map(rule_for, known.word, known[task]), known.index, "str")
+        return rules.reindex(words.index)
     if not are_entities(words[task].unique()):
         return words[task]
     return pd.Series(in_scheme(words[task], sentence_starts(words), "BIOES"), words.index, "str")
+
+
+def _scheme(yours: pd.DataFrame, train: pd.DataFrame, task: str) -> str | None:
+    """The user's own scheme of entity tags; or IOB2, if only the sources have any entity."""
+    if scheme := scheme_of(yours[task], sentence_starts(yours)):
+        return scheme
+    return "IOB2" if are_entities(train[task].unique()) else None
 
 
 def combine(
@@ -203,13 +215,14 @@ def combine(
     sources: Mapping[str, pd.DataFrame] | None = None,
     tasks: Sequence[str] | None = None,
     quiet: bool = False,
+    outputs: Sequence[str] = (),
 ) -> Setup:
     """A corpus and the training words of some sources, checked and joined.
 
     `tasks` names the columns to learn, the main one first; by default all the columns of labels.
     A source with a task of the corpus is more data for it, and must have the same tag set. Any
-    other task gets a head of its own. Sentences of the corpus's dev and test leave the sources. If
-    a source has a column `weight`, its words are drawn in that proportion. `quiet` omits warnings.
+    other task gets a head of its own. Sentences of the corpus's dev and test leave the sources. The
+    tagger fills in the main task, and any others in `outputs`. `quiet` omits warnings.
     """
     sources = sources or {}
     frames = [corpus, *sources.values()]
@@ -218,24 +231,25 @@ def combine(
         raise InputError(f"The corpus has no labels for the main task. It has {some_of(corpus)}.")
     task, notes = tasks[0], list[str]()
     name = corpus.language.iloc[0] if len(corpus) else "The corpus"
+    corpus = corpus.reset_index(drop=True)
     main, held_out = corpus[corpus.split == "train"], corpus[corpus.split != "train"]
     dev, test = (_labelled(held_out[held_out.split == split], [task]) for split in ("dev", "test"))
 
     parts = []
     for number, (called, words) in enumerate([(name, corpus), *sources.items()]):
         own = [column for column in tasks if column in words]
-        words = _labelled(words[words.split == "train"], own)
+        words = _labelled(words[words.split == "train"], own).reset_index(drop=True)
         for column in own:
             _check_labels(words, column, called, notes)
         if number and words.empty:
             raise InputError(f"{called} has no labels to learn from.")
         if number and (words := without_sentences(words, held_out)).empty:
             raise InputError(f"Every sentence of {called} is in your dev or test split.")
-        part = words.filter(["language", "word", "weight"])
+        part = words.filter(["language", "word"])
         part = part.assign(source=np.int16(number), sentence=sentence_starts(words))
         for column in own:
             part[column] = _as_learnt(words, column)
-            if number and column in main:
+            if number and column in main and not is_lemma(column):
                 learnt = words.assign(**{column: part[column]})
                 part[column] = _fitted_to(main, learnt, column, called, notes)
         parts.append(part)
@@ -246,21 +260,18 @@ def combine(
         if column not in train or not train[column].count():
             raise InputError(f"{name} has no labels for {column}, and a tagger needs two or more.")
         found = {*train[column].dropna(), *(dev[task].dropna() if column == task else ())}
-        if len(found) < 2:
+        if len(found) < 2 and not is_lemma(column):
             raise InputError(
                 f"{name} has only the label {found.pop()!r} for {column}, and a tagger needs two "
                 "or more."
             )
     ours, in_dev = label_types(main, task), label_types(dev, task)
     same, unused = _compare_tag_sets(ours, in_dev)
-    if not same and in_dev.isin(unused).mean() > 0.5:
+    if not same and in_dev.isin(unused).mean() > 0.5 and not is_lemma(task):
         raise InputError(f"Most dev labels of {name} are ones the training file lacks.")
     for note in [] if quiet else notes:
         warn(note)
 
-    written = next(rows for rows in (pd.concat([main, dev]), train) if rows[task].count())
-    scheme = scheme_of(written[task], sentence_starts(written))
-    if not scheme and are_entities(train[task].unique()):  # only the sources have any entity
-        scheme = "IOB2"
+    schemes = {name: _scheme(pd.concat([main, dev]), train, name) for name in [task, *outputs]}
     dev, test = (rows[WORDS].assign(gold=rows[task]).reset_index(drop=True) for rows in (dev, test))
-    return Setup(tasks, train, dev, test, scheme)
+    return Setup(tasks, train, dev, test, schemes)

@@ -8,45 +8,47 @@ from typing import NamedTuple
 import pandas as pd
 
 from compound_lib.errors import InputError, UnavailableError, warn
+from compound_lib.io.entity_tags import are_entities
+from compound_lib.io.paths import ShortNames
 from compound_lib.io.tokens import read_tokens
-from compound_lib.tagging.corpora import (
-    ENTITIES,
-    LANGUAGES,
-    CorpusFiles,
-    label_columns,
-    language_code,
-    split_files,
-    subset,
-    task_name,
-)
-from compound_lib.tagging.setup import label_types, standard_set, without_sentences
-from compound_lib.tagging.spans import are_entities
+from compound_lib.tagging.corpora import CorpusFiles, is_file, label_columns, subset, task_name
+from compound_lib.tagging.published import ENTITIES, PUBLISHED, TODAYS_POS, published_name
+from compound_lib.tagging.setup import check_size, label_types, standard_set, without_sentences
 
-POOL, POOL_WORDS = "all-languages", 2000  # the source that pools corpora, and the words of each
+POOL, POOL_WORDS = "all-languages", 1000  # the source that pools corpora, and the words of each
 SOURCE_WORDS = 20_000  # of a published corpus, unless the user's is larger
 
 
 class Inputs(NamedTuple):
-    """The arguments of `combine`. `corpus` has one column of labels, and so does each source."""
+    """The arguments of `combine`. `corpus` has a column for each task to fill in."""
 
     corpus: pd.DataFrame
     sources: dict[str, pd.DataFrame]
 
 
+def _lent_words(name: str, task: str, words: int) -> pd.DataFrame:
+    files = CorpusFiles.open(name, only_train=True)
+    return subset(files.table(**{task: files.choose()}), train=words)
+
+
 def published_with_tag_set(
     corpus: pd.DataFrame, words: int = POOL_WORDS, most: int | None = None
 ) -> dict[str, pd.DataFrame]:
-    """So many training words of each published corpus with its tag set, but none of its own."""
-    (task,), own = label_columns(corpus), corpus.language.iloc[0]
+    """So many training words of each published corpus with its tag set, but none of its own.
+
+    A published corpus borrows from no other of its language.
+    """
+    task, own = label_columns(corpus)[0], PUBLISHED.language.get(corpus.language.iloc[0])
     tag_set = standard_set(label_types(corpus[corpus.split == "train"], task))
-    known = {"POS": [*LANGUAGES], "entities": [*ENTITIES], None: []}[tag_set]
+    known = {"POS": TODAYS_POS, "entities": ENTITIES, None: []}[tag_set]
+    if tag_set == "entities":  # they are rare, and few corpora have them
+        words *= 4
     found: dict[str, pd.DataFrame] = {}
     try:
-        for name in [name for name in known if name != own][:most]:
-            files = CorpusFiles(name, {"train": read_tokens(split_files(name)["train"])})
-            whole = files.table(**{task: files.choose()})
-            kept = without_sentences(subset(whole, train=words), corpus)
-            if len(kept) and standard_set(label_types(whole, task)) == tag_set:
+        for name in [name for name in known if PUBLISHED.language[name] != own][:most]:
+            lent = _lent_words(name, task, words)
+            kept = without_sentences(lent, corpus)
+            if len(kept) and standard_set(label_types(lent, task)) == tag_set:
                 found[name] = kept
     except UnavailableError as error:
         warn(f"Using only the {len(found)} published corpora at hand. {error}")
@@ -63,64 +65,82 @@ def _pool(corpus: pd.DataFrame, kind: str) -> pd.DataFrame:
     return pd.concat(found.values(), ignore_index=True)
 
 
-def _source(
-    name: str, kind: str, own: CorpusFiles, column: str, corpus: pd.DataFrame
-) -> pd.DataFrame:
-    """The training words of a SOURCE. `kind` is aux or also, and `column` is the main task's."""
-    (main_task,), train = label_columns(corpus), corpus[corpus.split == "train"]
-    task = main_task if kind == "also" else f"aux {name}"
-    is_file = Path(name).expanduser().is_file()
-    if not is_file and name.lower() == POOL:
+def _lender(language: str, for_entities: bool) -> str | None:
+    """The published corpus that a language lends: one with today's tags, if it has any."""
+    name = published_name(language, ENTITIES) if for_entities else None
+    if name := name or published_name(language, TODAYS_POS):
+        return name
+    if name := published_name(language):
+        warn(f"{language} has only the tags of Universal Dependencies 1, where a copula is a VERB.")
+    return name
+
+
+def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.DataFrame:
+    """The training words of a SOURCE. `kind` is aux or also."""
+    tasks, train = label_columns(corpus), corpus[corpus.split == "train"]
+    if not is_file(name) and name.lower() == POOL:
         return _pool(corpus, kind)
-    if not is_file and (found := own.train.find(name)):
-        if kind == "also" or found == column:
-            why = "is the task itself" if found == column else "is another task: give it as aux"
+    if not is_file(name) and (found := own.train.find(name)):
+        if kind == "also" or task_name(found) in tasks:
+            why = (
+                "is the task itself"
+                if task_name(found) in tasks
+                else "is another task: give it as aux"
+            )
             raise InputError(f"The column {name!r} {why}.")
-        words = _train_only(own, task, found)
+        words = replace(own, files={"train": own.train}).table(**{f"aux {found}": found})
         return words[words.sentence.isin(train.sentence)]
 
-    place, _, wanted = name.rpartition("#") if "#" in name and not is_file else (name, "", "")
-    code = None if Path(place).is_file() else language_code(place)
-    if not (code or place.endswith("-entities") or Path(place).expanduser().exists()):
+    place, wanted = name, ""
+    names_sheet = is_file(name) and name.count("#") == 1
+    if "#" in name and not names_sheet and not Path(name).expanduser().is_file():
+        place, _, wanted = name.rpartition("#")
+    for_entities = kind == "also" and are_entities(train[tasks[0]].unique())
+    lender = None if is_file(place) else _lender(place, for_entities)
+    if not (lender or is_file(place) or Path(place).expanduser().exists()):
         raise InputError(
             f"{kind}: {name!r} is no file, no published language, and no column of "
             f"{own.train.path}. {own.train.listed()}"
         )
-    for_entities = kind == "also" and are_entities(train[main_task].unique())
-    if code and for_entities and f"{code}-entities" in ENTITIES:
-        place = f"{code}-entities"
-    files = CorpusFiles.open(place, [wanted])
-    if kind == "aux" and is_file and files.train.conllu and "deprel" in files.train.columns():
-        wanted = "deprel"
-    like = column if kind == "also" and (not code or column in files.train.columns()) else None
-    words = _train_only(files, task, files.choose(wanted, like))
-    if files.name in LANGUAGES or files.name in ENTITIES:
-        return subset(words, train=max(SOURCE_WORDS, len(train)))
-    return words
-
-
-def _train_only(files: CorpusFiles, task: str, column: str) -> pd.DataFrame:
-    return replace(files, files={"train": files.train}).table(**{task: column})
+    files = CorpusFiles.open(lender or place, [wanted], only_train=True)
+    if kind == "also":
+        columns = {task: found for task in tasks[1:] if (found := files.train.find(task))}
+        words = files.table(**{tasks[0]: files.choose(wanted, like=tasks[0])} | columns)
+    else:
+        if not wanted and is_file(name) and files.train.conllu and "deprel" in files.train.columns:
+            wanted = "deprel"
+        words = files.table(**{f"aux {name}": files.choose(wanted)})
+    words = words[words.split == "train"]
+    return subset(words, train=max(SOURCE_WORDS, len(train))) if lender else words
 
 
 def read_inputs(
     data: str | Path,
-    task: str | None = None,
+    task: str | Sequence[str] | None = None,
     aux: Sequence[str] = (),
     also: Sequence[str] = (),
-    dev: Path | None = None,
     words: int | None = None,
+    word_column: str | None = None,
+    **other_files: Path | None,
 ) -> Inputs:
-    """A corpus, cut to so many training `words`, and its sources. docs/tagger.md has the forms."""
-    asked = [task, *aux]
-    files = CorpusFiles.open(data, asked)
-    if dev:
-        files = replace(files, files=files.files | {"dev": read_tokens(dev, asked=asked)})
-    column = files.choose(task)
-    corpus = subset(files.table(**{task_name(column): column}), train=words)
-    sources = {}
+    """A corpus, cut to so many training `words`, and its sources. docs/tagger.md has the forms.
+
+    `dev=FILE` or `test=FILE` takes the place of that split.
+    """
+    tasks: Sequence[str | None] = [task] if isinstance(task, str) else task or [None]
+    asked = [*tasks, *aux]
+    files = CorpusFiles.open(data, asked, word_column)
+    for split, path in other_files.items():
+        if path:
+            file = read_tokens(path, asked=asked, words=word_column)
+            files = replace(files, files=files.files | {split: file})
+    columns = {task_name(column): column for column in map(files.choose, tasks)}
+    corpus = subset(files.table(**columns), train=words)
+    for column in columns:  # before any source is downloaded
+        check_size(corpus[corpus.split == "train"], column, files.name)
+    sources, short = {}, ShortNames([*aux, *also])
     for kind, names in ("aux", aux), ("also", also):
         for name in dict.fromkeys(names):
             called = f"{name} ({kind})" if name in aux and name in also else name
-            sources[called] = _source(name, kind, files, column, corpus)
+            sources[short(called)] = _source(name, kind, files, corpus)
     return Inputs(corpus, sources)

@@ -3,17 +3,16 @@
 Most functions take tags end to end, and `starts`, which is true at a sentence's first word.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from compound_lib.io.entity_tags import are_entities
 from compound_lib.metrics import accuracy, span_f1, span_precision, span_recall
-from compound_lib.stats import seed_scores
+from compound_lib.stats import SENTENCE, interval, multi_bootstrap, seed_scores
 
-TAG = re.compile(r"O|[BIESLU](-.+)?")
 # The mark of a span's only word, and of a longer one's first, middle and last.
 SCHEMES = {"IOB1": "IIII", "IOB2": "BBII", "BIOES": "SBIE", "BILOU": "UBIL"}
 SPAN_METRICS = {"precision": span_precision, "recall": span_recall, "span_f1": span_f1}
@@ -23,12 +22,6 @@ Span = tuple[int, int, str]  # its first word, the one after its last, and "-TYP
 def sentence_starts(corpus: pd.DataFrame) -> np.ndarray:
     ids = np.asarray(corpus.sentence)
     return np.r_[True, ids[1:] != ids[:-1]][: len(ids)]
-
-
-def are_entities(tags: Iterable[Any]) -> bool:
-    found = {tag for tag in set(tags) if isinstance(tag, str)}
-    marked = {"B", "I"} <= found or any(len(tag) > 1 for tag in found)
-    return marked and all(map(TAG.fullmatch, found))
 
 
 def spans(tags: Iterable[Any], starts: np.ndarray) -> list[Span]:
@@ -88,9 +81,10 @@ def best_legal(scores: np.ndarray, labels: Sequence[str], starts: np.ndarray) ->
 def span_rows(words: pd.DataFrame) -> pd.DataFrame:
     """One run's `gold` and `predicted` tags as a row per span, for `metrics.span_f1`.
 
-    The side that lacks a span has O. A row of O and O keeps each sentence in the table.
+    The side that lacks a span has O. A row of O and O keeps each sentence in the table. A gap
+    in the index, where a word with no label was dropped, ends a span on both sides.
     """
-    starts = sentence_starts(words)
+    starts = sentence_starts(words) | (np.diff(words.index, prepend=0) != 1)
     gold, predicted = (set(spans(words[side], starts)) for side in ("gold", "predicted"))
     rows = [
         (span[0], *(f"span{span[2]}" if span in side else "O" for side in (gold, predicted)))
@@ -100,15 +94,21 @@ def span_rows(words: pd.DataFrame) -> pd.DataFrame:
     return words.iloc[list(at)].assign(gold=golds, predicted=found)
 
 
-def tagging_scores(words: pd.DataFrame, predicted: np.ndarray) -> dict[str, float]:
-    """Percent scores over the `words` that have a `gold` tag: by word, and for entities by span."""
+def _scored_rows(words: pd.DataFrame, predicted: np.ndarray) -> tuple[pd.DataFrame, bool]:
+    """The predictions for the `words` that have a `gold` tag, and whether those are entities."""
     starts = sentence_starts(words)
     entities = are_entities([*words.gold.unique(), *set(predicted)])
     scheme = scheme_of(words.gold, starts)
     if entities and scheme and scheme != scheme_of(predicted, starts):
         predicted = in_scheme(predicted, starts, scheme)
     rows = words[["sentence", "gold"]].assign(predicted=predicted, seed=0, model="")
-    rows = rows.dropna(subset="gold")
+    rows = rows.reset_index(drop=True).dropna(subset="gold")
+    return rows, entities
+
+
+def tagging_scores(words: pd.DataFrame, predicted: np.ndarray) -> dict[str, float]:
+    """Percent scores: by word, and for entities by span."""
+    rows, entities = _scored_rows(words, predicted)
     scores = [seed_scores(rows, {"accuracy": accuracy}, ["model"])]
     if entities:
         scores.append(seed_scores(span_rows(rows), SPAN_METRICS, ["model"]))
@@ -121,3 +121,12 @@ def main_score(words: pd.DataFrame, predicted: np.ndarray) -> tuple[str, float]:
     if "span_f1" in scores:
         return "span F1", scores["span_f1"]
     return "accuracy", scores["accuracy"]
+
+
+def score_in_words(words: pd.DataFrame, predicted: np.ndarray) -> str:
+    """The score that counts, with an interval that resamples sentences."""
+    rows, entities = _scored_rows(words, predicted)
+    measure, metric = ("span F1", span_f1) if entities else ("accuracy", accuracy)
+    draws = multi_bootstrap(span_rows(rows) if entities else rows, metric, ["model"], SENTENCE)
+    score, low, high = interval(draws).iloc[0].clip(0, 100)
+    return f"{measure} {score:.2f}% (95% interval {low:.1f} to {high:.1f})"

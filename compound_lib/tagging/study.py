@@ -6,27 +6,32 @@ from functools import partial
 from inspect import signature
 from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import pandas as pd
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from compound_lib.engine.keys import digest
-from compound_lib.errors import InputError
+from compound_lib.engine.keys import digest, stamp
+from compound_lib.errors import InputError, reading
+from compound_lib.io.tokens import read_tokens
+from compound_lib.study.advice import SMALLEST_GAIN
 from compound_lib.study.parameters import Count, Folds, Rate, RunParameters
 from compound_lib.study.results import Run
 from compound_lib.study.study import Study
-from compound_lib.tagging.corpora import identify
-from compound_lib.tagging.learners import Learner, tagger_job, words_read
+from compound_lib.tagging.corpora import load_treebank, words_in
+from compound_lib.tagging.learners import Learner, tagger_job, train_and_pack, unpacked, words_read
+from compound_lib.tagging.model import Model
 from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.published import identify
 from compound_lib.tagging.setup import Setup, combine
-from compound_lib.tagging.sources import Inputs, read_inputs
+from compound_lib.tagging.sources import read_inputs
 from compound_lib.tagging.vectors import WordVectors
 from compound_lib.vectors.encoder import Encoder
 from compound_lib.vectors.lookup import MULTILINGUAL, is_encoder
 
 SUBSET_NOTICE = "a subset, not comparable with the paper"
+MOST_UNLABELLED = 500_000  # words
 GRAINS = (  # of the dependency labels in notebook 12
     "direction",
     "dependents",
@@ -75,7 +80,13 @@ class Parameters(RunParameters):
     task: str | None = None
     aux: str | None = None
     also: str | None = None
+    test: str | None = None
+    word_column: str | None = None
     words: PositiveInt | None = None
+    smallest_gain: NonNegativeFloat = SMALLEST_GAIN
+    unlabelled: str | None = None
+    budget: PositiveInt = 1000
+    unit: Literal["sentences", "words"] = "sentences"
     folds: Folds = 5
     slow_seeds: Count = 2
     fine_tune: bool = False
@@ -158,26 +169,70 @@ def _plan(
         )
 
 
-def _read_data(given: Parameters) -> Inputs | None:
-    """The user's corpus and sources, if `data` names one."""
+def trained(study: Study, learner: Learner, setup: Setup, seed: int = 0) -> Model:
+    """One tagger, trained where the study trains."""
+    (result,) = study.run([tagger_job(learner, setup, seed, train_and_pack)])
+    return unpacked(result, learner)
+
+
+class Dataset(NamedTuple):
+    """The user's corpus, the sources that might help it, and any text that has no labels yet."""
+
+    corpus: pd.DataFrame
+    sources: dict[str, pd.DataFrame]
+    unlabelled: pd.DataFrame | None
+
+
+def _read_data(given: Parameters) -> Dataset | None:
     if not given.data:
+        for name in (name for name in ("test", "unlabelled") if getattr(given, name)):
+            raise InputError(f"{name} goes with a corpus of your own. Set data too.")
         return None
-    inputs = read_inputs(
-        given.data, given.task, listed(given.aux), listed(given.also), words=given.words
-    )
-    combine(*inputs)  # so that its refusals and warnings come before any work
-    return inputs
+    test = Path(given.test).expanduser() if given.test else None
+    named = listed(given.aux), listed(given.also)
+    inputs = read_inputs(given.data, given.task, *named, given.words, given.word_column, test=test)
+    setup = combine(*inputs)  # so that its refusals and warnings come before any work
+    if not given.unlabelled:
+        return Dataset(*inputs, None)
+    file = read_tokens(Path(given.unlabelled).expanduser(), setup.labels(setup.task).names)
+    reading.info(file.summary())
+    if len(file.words) > MOST_UNLABELLED:
+        raise InputError(
+            f"{file.path} has more than {MOST_UNLABELLED:,} words, which is the limit."
+        )
+    words = words_in(file, file.path.name, "unlabelled", "words").reset_index(drop=True)
+    return Dataset(*inputs, words)
+
+
+def _hashes(given: Parameters, dataset: Dataset | None) -> dict[str, str]:
+    """Of all the user's files. Reading them here refuses a bad one before any work."""
+    named = [*by_language(given.treebanks).values()]
+    named += [
+        name for text in (given.languages, given.sources, given.targets) for name in listed(text)
+    ]
+    treebanks = [load_treebank(name) for name in named if isinstance(identify(name), Path)]
+    others = [*(given.aligned or {"": given.vectors}).values(), given.encoder or ""]
+    paths = (Path(name.removeprefix("hf:")).expanduser() for name in others if name)
+    if given.encoder:
+        _ = Encoder.of(given.encoder).config
+    found = {
+        "data": dataset,
+        "treebanks": treebanks,
+        "vectors": [s for p in paths for s in stamp(p)],
+    }
+    return {name: digest(content) for name, content in found.items() if content}
 
 
 def load_question(name: str, parameters: Parameters, has_full: bool = False) -> Study:
     """Reads the user's files, and touches no result folder. `has_full`: the notebook has `full`."""
-    inputs = _read_data(parameters)
+    dataset = _read_data(parameters)
+    hashes = _hashes(parameters, dataset)
     notice = SUBSET_NOTICE if parameters.quick or (has_full and not parameters.full) else ""
     return Study(
         parameters,
         plan=partial(_plan, parameters),
-        describe=lambda: {"hashes": {"data": digest(inputs)} if inputs else {}, "encoders": []},
-        dataset=inputs,
+        describe=lambda: {"hashes": hashes, "encoders": []},
+        dataset=dataset,
         question=name,
         notice=notice,
         summary=f"Data: {notice}." if notice else "",

@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from compound_lib.engine.training import seed_from
 from compound_lib.errors import InputError
-from compound_lib.io.token_rows import TOKEN
+from compound_lib.io.entity_tags import normalised
+from compound_lib.io.token_columns import TOKEN
 from compound_lib.tagging.corpora import sentences_of, task_name
 from compound_lib.tagging.learners import choose_learner, load_tagger
 from compound_lib.tagging.model import Model
 from compound_lib.tagging.setup import combine
-from compound_lib.tagging.spans import main_score
+from compound_lib.tagging.spans import main_score, sentence_starts
 
 
 def _lists(rows: Any) -> list[list[Any]]:
@@ -47,11 +48,28 @@ def _corpus(X: Any, y: Any = None, split: str = "train") -> pd.DataFrame:
         if not all(isinstance(x, str) for x in [*words, *(tag for tag in own if pd.notna(tag))]):
             raise InputError(f"Sentence {at}: words and tags must be strings.")
         rows += [(f"{split}/{at}", split, *pair) for pair in zip(words, own, strict=True)]
-    return pd.DataFrame(rows, columns=["sentence", "split", "word", "gold"], dtype="str")
+    words = pd.DataFrame(rows, columns=["sentence", "split", "word", "gold"], dtype="str")
+    starts = pd.Series(sentence_starts(words))
+    return words.assign(gold=normalised(words.gold, starts, "y, word")) if len(words) else words
+
+
+def _with_tasks(X: Any, y: Any, tasks: list[str], split: str = "train") -> pd.DataFrame:
+    """A corpus with a column for each task. With several, `y` has their columns in `X`."""
+    if len(tasks) == 1:
+        return _corpus(X, y[0] if _names_columns(X, y) else y, split).rename(
+            columns={"gold": tasks[0]}
+        )
+    columns = {task: _corpus(X, name, split).gold for task, name in zip(tasks, y, strict=True)}
+    return _corpus(X, None, split).drop(columns="gold").assign(**columns)
+
+
+def _names_columns(X: Any, y: Any) -> bool:
+    is_list = isinstance(X, pd.DataFrame) and isinstance(y, list | tuple)
+    return is_list and all(isinstance(name, str) and name in X for name in y)
 
 
 class Tagger(BaseEstimator):
-    """A light network on a frozen `encoder`, by default XLM-R. docs/tagger.md has the details.
+    """A light network on spelling and a frozen `encoder`, by default XLM-R: see docs/tagger.md.
 
     `fine_tune` trains the encoder too. With `vectors`, it is the paper's network instead.
     """
@@ -78,12 +96,18 @@ class Tagger(BaseEstimator):
         aux: Iterable[Sequence[Any]] = (),
         also: Iterable[Sequence[Any]] = (),
     ) -> Self:
-        """`aux` and `also` list pairs like (X, y): other tasks, and more data for this one."""
-        task = task_name(y if isinstance(y, str) else str(getattr(y, "name", None) or "tag"))
-        corpus = _corpus(X, y)
+        """`aux` and `also` list pairs like (X, y): other tasks, and more data for this one.
+
+        With a corpus as `X`, `y` may list several of its columns, and the tagger learns them all.
+        """
+        names = (
+            y if _names_columns(X, y) else [y if isinstance(y, str) else getattr(y, "name", None)]
+        )
+        task, *_ = tasks = [task_name(str(name or "tag")) for name in names]
+        corpus = _with_tasks(X, y, tasks)
         if X_val is not None:
-            corpus = pd.concat([corpus, _corpus(X_val, y_val, "dev")], ignore_index=True)
-        corpus = corpus.rename(columns={"gold": task}).assign(language="y")
+            corpus = pd.concat([corpus, _with_tasks(X_val, y_val, tasks, "dev")], ignore_index=True)
+        corpus = corpus.assign(language="y")
         sources = {}
         for kind, pairs in ("aux", aux), ("also", also):
             for at, pair in enumerate(pairs):
@@ -91,25 +115,64 @@ class Tagger(BaseEstimator):
                 words = _corpus(*pair).rename(columns={"gold": name if kind == "aux" else task})
                 sources[name] = words.assign(language=name)
         seed = seed_from(self.random_state)
-        learner = choose_learner(corpus, self.encoder, self.vectors, self.fine_tune, self.verbose)
-        model = learner.fit(combine(corpus, sources), seed).standalone()
+        setup = combine(corpus, sources, outputs=tasks)
+        learner = choose_learner(
+            self.encoder, self.vectors, self.fine_tune, self.verbose, len(tasks)
+        )
+        model = learner.fit(setup, seed).standalone()
         kept = {n: str(v) if isinstance(v, Path) else v for n, v in self.get_params().items()}
         self.model_: Model = replace(model, parameters=kept | {"random_state": seed})
+        self._learnt = X.sentence if isinstance(X, pd.DataFrame) else None
         return self
 
-    def predict(self, X: Any) -> list[list[str]]:
-        """The tags of each sentence."""
+    @property
+    def tasks_(self) -> list[str]:
+        return list(self.model_.tasks)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The first task's tags, in the order of the columns of `predict_proba`."""
+        return np.unique(self.model_.tasks[self.model_.task].written)
+
+    def _check(self, X: Any, task: str | None = None) -> str:
+        """Refuses the other words of sentences that were learnt, and returns the task meant."""
         check_is_fitted(self)
+        learnt = getattr(self, "_learnt", None)
+        if isinstance(X, pd.DataFrame) and learnt is not None and "sentence" in X:
+            cut = not X.index.isin(learnt.index).any() and X.sentence.isin(learnt).any()
+            if cut:
+                raise InputError(
+                    "The corpus was split by word, so this tagger learnt parts of these sentences. "
+                    "Split by sentence: cv=GroupKFold(), groups=corpus.sentence."
+                )
+        if task and task not in self.tasks_:
+            raise InputError(f"No task {task!r}. This tagger has {', '.join(self.tasks_)}.")
+        return task or self.model_.task
+
+    def predict(self, X: Any, task: str | None = None) -> list[list[str]]:
+        """The tags of each sentence, for a task: by default the first."""
+        task = self._check(X, task)
         sentences = sentences_of(X) if isinstance(X, pd.DataFrame) else _lists(X)
-        tags = iter(self.model_.tag(_corpus(sentences)))
+        tags = iter(self.model_.annotate(_corpus(sentences))[task][0])
         return [[next(tags) for _ in sentence] for sentence in sentences]
 
+    def predict_proba(self, X: Any) -> list[np.ndarray]:
+        """For each sentence, a row per word and a column for each of `classes_`."""
+        self._check(X)
+        sentences = sentences_of(X) if isinstance(X, pd.DataFrame) else _lists(X)
+        found = self.model_.probabilities(_corpus(sentences))[self.classes_].to_numpy()
+        return np.split(found, np.cumsum([len(sentence) for sentence in sentences]))[:-1]
+
     def score(self, X: Any, y: Any) -> float:
-        """From 0 to 1: span F1 for entities, and else accuracy."""
-        check_is_fitted(self)
+        """From 0 to 1: span F1 for entities, and else accuracy.
+
+        If `y` names one of the tagger's tasks, that one is scored, and else the first.
+        """
+        name = y if isinstance(y, str) else getattr(y, "name", None)
+        task = self._check(X, name if name in self.tasks_ else None)
         if not (words := _corpus(X, y)).gold.count():
             raise InputError("No word has a tag to score.")
-        return main_score(words, self.model_.tag(words))[1] / 100
+        return main_score(words, self.model_.annotate(words)[task][0])[1] / 100
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)

@@ -48,8 +48,8 @@ class ContextVectors:
     known: dict[Sentence, bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def of(cls, name: str) -> Self:
-        return cls(Encoder.of(name))
+    def of(cls, name: str, bits: int = 8) -> Self:
+        return cls(Encoder.of(name, bits))
 
     def only(self, corpora: Iterable[pd.DataFrame]) -> Self:
         """A copy that holds the vectors of these corpora, and so needs no encoder or cache."""

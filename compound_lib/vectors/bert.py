@@ -1,137 +1,190 @@
-"""The forward pass of BERT, RoBERTa and XLM-R in NumPy, straight from their weights file.
+"""The forward pass of BERT and its relatives in ONNX Runtime, straight from their weights file.
 
-On a processor it gives what keras-hub gives, faster and in a fraction of its time to start: the
-layers above the last one wanted are never read, and the word pieces' table stays on disk.
+The layers above the last one wanted are never read, and the word pieces' table stays on disk.
+
+In 8 bits, each piece's activations have a scale of their own, so a vector does not depend on what
+else is in its batch. Weights stay within ±63: larger ones overflow on processors with AVX2 and no
+VNNI, and one rule for all processors lets a tagger move between them.
 """
 
-import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
-from scipy.special import softmax
 
-Read = Callable[[np.ndarray, np.ndarray], np.ndarray]
-FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
+from compound_lib.errors import InputError
+
+FIRST_POSITION = {"bert": 0, "distilbert": 0, "roberta": 2, "xlm-roberta": 2}
 TABLE = "embeddings.word_embeddings.weight"
+TYPES = "embeddings.token_type_embeddings.weight"
+LARGEST_WEIGHT, LARGEST_ACTIVATION = 63, 127
+USUAL_NAMES = {  # DistilBERT's names, and BERT's first ones
+    r"^transformer\.": "encoder.",
+    "q_lin": "self.query",
+    "k_lin": "self.key",
+    "v_lin": "self.value",
+    "out_lin": "output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    r"ffn\.lin1": "intermediate.dense",
+    r"ffn\.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+    "gamma$": "weight",
+    "beta$": "bias",
+}
 
 
-def is_plain_bert(config: dict[str, Any]) -> bool:
-    return (
-        config.get("model_type") in FIRST_POSITION
-        and config.get("hidden_act", "gelu") == "gelu"
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and (config.get("dtype") or config.get("torch_dtype")) != "bfloat16"  # NumPy lacks it
-    )
-
-
-@contextmanager
-def as_first_published(folder: Path, config: dict[str, Any]) -> Iterator[Path]:
-    """keras-hub wants BERT's pooler, which many exports lack, and before 0.32 its first names."""
-    names = safe_open(folder / "model.safetensors", "numpy").keys()
-    wanted = {"bert.pooler.dense.bias", "bert.embeddings.LayerNorm.gamma"}
-    if config.get("model_type") != "bert" or wanted.issubset(names):
-        yield folder
-        return
-    prefix = next((n.removesuffix(TABLE) for n in names if n.endswith(TABLE)), "")
-    width = config["hidden_size"]
-    weights = {
-        "bert.pooler.dense.weight": np.zeros((width, width), "float32"),
-        "bert.pooler.dense.bias": np.zeros(width, "float32"),
+def checked_config(name: str, config: dict[str, Any]) -> dict[str, Any]:
+    """The config with BERT's names for its keys, if we can compute what it describes."""
+    family = config.get("model_type")
+    theirs = {"n_layers": "num_hidden_layers", "n_heads": "num_attention_heads"}
+    theirs |= {"dim": "hidden_size", "activation": "hidden_act"}
+    config = {theirs.get(key, key): value for key, value in config.items()}
+    known: dict[str, list[object]] = {
+        "model_type": [*FIRST_POSITION, "albert"],
+        "hidden_act": ["gelu", "gelu_new", "gelu_pytorch_tanh"],
+        "position_embedding_type": ["absolute"],
+        "is_decoder": [False],
     }
-    for name, array in load_file(folder / "model.safetensors").items():
-        name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
-        weights[f"bert.{name.removeprefix(prefix)}"] = array
-    with TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        save_file(weights, Path(name, "model.safetensors"))
-        shutil.copy(folder / "config.json", name)
-        yield Path(name)
+    for key, values in known.items():
+        if not family or config.get(key, values[0]) not in values:
+            raise InputError(
+                f"{name!r} has {key} = {config.get(key)!r}, and we can only compute "
+                f"{', '.join(map(str, values))}. Choose another encoder."
+            )
+    return {"layer_norm_eps": 1e-12} | config
 
 
-def _gelu(x: np.ndarray) -> np.ndarray:
-    """In place, by the usual tanh form, and in blocks that stay in the processor's cache."""
-    for rows in np.split(x, range(32, len(x), 32)):
-        gate = rows * rows
-        gate *= 0.044715 * (2 / np.pi) ** 0.5
-        gate += (2 / np.pi) ** 0.5
-        gate *= rows
-        np.tanh(gate, out=gate)
-        gate += 1
-        gate *= 0.5
-        rows *= gate
-    return x
+class Weights:
+    """A weights file, read by BERT's names for its arrays."""
+
+    def __init__(self, path: Path) -> None:
+        import ml_dtypes  # noqa: F401  # it teaches NumPy bfloat16
+
+        self.file = safe_open(path, "numpy")
+        stored = self.file.keys()
+        prefix = next((name.removesuffix(TABLE) for name in stored if name.endswith(TABLE)), "")
+        self.names = {}
+        for name in stored:
+            usual = name.removeprefix(prefix)
+            for pattern, replacement in USUAL_NAMES.items():
+                usual = re.sub(pattern, replacement, usual)
+            self.names[usual] = name
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.file.get_tensor(self.names[name]).astype("float32", copy=False)
+
+    def piece_vectors(self, ids: np.ndarray) -> np.ndarray:
+        table = self.file.get_slice(self.names[TABLE])
+        used, at = np.unique_inverse(ids)
+        return np.concatenate([table[id : id + 1] for id in used.tolist()], dtype="float32")[at]
+
+    def positions(self, family: str) -> np.ndarray:
+        """What is added to the vector of a piece at each place in a text."""
+        positions = self["embeddings.position_embeddings.weight"][FIRST_POSITION[family] :]
+        return positions + self[TYPES][0] if TYPES in self.names else positions
+
+
+class _Graph:
+    """Writes the encoder as ONNX. Each method adds some nodes, and returns its result's name."""
+
+    def __init__(self, config: dict[str, Any], weights: Weights, bits: int) -> None:
+        from onnx import ModelProto, helper
+
+        self.config, self.weights, self.bits = config, weights, bits
+        versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        self.model = ModelProto(ir_version=8, opset_import=versions)
+        self.model.graph.name = "encoder"
+        self.names = map(str, count())
+
+    def node(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """An input is an earlier result's name, or an array."""
+        from onnx import helper, numpy_helper
+
+        names = [given if isinstance(given, str) else next(self.names) for given in inputs]
+        for name, given in zip(names, inputs, strict=True):
+            if not isinstance(given, str):
+                self.model.graph.initializer.append(numpy_helper.from_array(given, name))
+        domain, _, kind = kind.rpartition(".")
+        node = helper.make_node(kind, names, [next(self.names)], domain=domain, **attributes)
+        self.model.graph.node.append(node)
+        return node.output[0]
+
+    def product(self, x: str, weight: np.ndarray) -> str:
+        """`x` has a row per piece, and `weight` a row per output."""
+        if self.bits == 32:
+            return self.node("MatMul", x, weight.T)
+        by_output = np.abs(weight).max(axis=1).clip(1e-12) / LARGEST_WEIGHT
+        rounded = np.rint(weight / by_output[:, None]).astype("int8").T
+        largest = self.node("ReduceMax", self.node("Abs", x), axes=[1])
+        by_piece = self.node("Div", largest, np.array(LARGEST_ACTIVATION, "float32"))
+        by_piece = self.node("Max", by_piece, np.array(1e-12, "float32"))
+        zero, one = np.array(128, "uint8"), np.array(1, "float32")
+        whole = self.node("QuantizeLinear", self.node("Div", x, by_piece), one, zero)
+        kind = "com.microsoft.MatMulIntegerToFloat"
+        return self.node("Mul", self.node(kind, whole, rounded, one, by_output, zero), by_piece)
+
+    def add_and_normalise(self, x: str, change: str, name: str) -> str:
+        weight, bias = (self.weights[f"{name}.dense.{part}"] for part in ("weight", "bias"))
+        norm = [self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias")]
+        total = self.node("Add", x, self.node("Add", self.product(change, weight), bias))
+        return self.node("LayerNormalization", total, *norm, epsilon=self.config["layer_norm_eps"])
+
+    def attention(self, x: str, name: str) -> str:
+        projections = []
+        for part in "query", "key", "value":
+            rows = self.product(x, self.weights[f"{name}.{part}.weight"])
+            projections.append(self.node("Reshape", rows, self.node("Shape", "texts")))
+        bias = np.hstack([self.weights[f"{name}.{p}.bias"] for p in ("query", "key", "value")])
+        heads = self.config["num_attention_heads"]
+        seen = self.node("com.microsoft.MultiHeadAttention", *projections, bias, num_heads=heads)
+        return self.node("Flatten", seen, axis=2)
+
+    def layer(self, x: str, name: str) -> str:
+        seen = self.attention(x, f"{name}.attention.self")
+        x = self.add_and_normalise(x, seen, f"{name}.attention.output")
+        wide = self.product(x, self.weights[f"{name}.intermediate.dense.weight"])
+        bias = self.weights[f"{name}.intermediate.dense.bias"]
+        wide = self.node("com.microsoft.FastGelu", wide, bias)
+        return self.add_and_normalise(x, wide, f"{name}.output")
+
+    def write(self, depths: Sequence[int]) -> tuple[bytes, list[str]]:
+        """The model, and the name of its output at each depth."""
+        from onnx import TensorProto, helper
+
+        norm = [self.weights[f"embeddings.LayerNorm.{part}"] for part in ("weight", "bias")]
+        rows, epsilon = self.node("Flatten", "texts", axis=2), self.config["layer_norm_eps"]
+        states = [self.node("LayerNormalization", rows, *norm, epsilon=epsilon)]
+        for at in range(max(depths)):
+            states.append(self.layer(states[-1], f"encoder.layer.{at}"))
+        outputs, graph = [states[depth] for depth in depths], self.model.graph
+        graph.input.append(helper.make_tensor_value_info("texts", TensorProto.FLOAT, [None] * 3))
+        for name in set(outputs):
+            graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * 2))
+        return self.model.SerializeToString(), outputs
 
 
 class Bert:
-    """Returns the output of each layer in `depths`, counted from 1."""
+    """Takes texts × piece ids, with no padding. Returns `depths` × texts × pieces × width."""
 
-    def __init__(self, config: dict[str, Any], path: Path, depths: Sequence[int]) -> None:
-        self.config, self.depths, self.file = config, depths, safe_open(path, "numpy")
-        names = self.file.keys()
-        self.prefix = next((n.removesuffix(TABLE) for n in names if n.endswith(TABLE)), "")
-        self.norm_names = ("gamma", "beta") if any(".gamma" in n for n in names) else None
-        positions = self._array("embeddings.position_embeddings.weight")
-        self.positions = positions[FIRST_POSITION[config["model_type"]] :]
-        self.positions += self._array("embeddings.token_type_embeddings.weight")[0]
-        self.first_norm = self._norm("embeddings")
-        self.layers = [self._layer(f"encoder.layer.{at}") for at in range(max(depths))]
+    def __init__(
+        self, config: dict[str, Any], path: Path, depths: Sequence[int], bits: int
+    ) -> None:
+        import onnxruntime
 
-    def _array(self, name: str) -> np.ndarray:
-        return self.file.get_tensor(self.prefix + name).astype("float32", copy=False)
+        self.weights = Weights(path)
+        self.positions = self.weights.positions(config["model_type"])
+        model, self.outputs = _Graph(config, self.weights, bits).write(depths)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # the caller gives each core a batch
+        options.enable_mem_pattern = False  # it would keep a plan for each shape of batch
+        # Its optimiser joins an addition and a normalisation into a step that is far slower.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
-    def _norm(self, name: str) -> Callable[[Any], Any]:
-        scale, shift = (
-            self._array(f"{name}.LayerNorm.{part}")
-            for part in self.norm_names or ("weight", "bias")
-        )
-
-        def norm(x: Any) -> Any:
-            x -= x.mean(axis=1, keepdims=True)
-            variance = np.einsum("ij,ij->i", x, x)[:, None] / x.shape[1]
-            x *= (variance + self.config["layer_norm_eps"]) ** -0.5
-            return np.add(np.multiply(x, scale, out=x), shift, out=x)
-
-        return norm
-
-    def _dense(self, name: str) -> Callable[[Any], Any]:
-        kernel, bias = (self._array(f"{name}.{part}") for part in ("weight", "bias"))
-        return lambda x: np.add(product := x @ kernel.T, bias, out=product)
-
-    def _layer(self, name: str) -> Callable[[Any, Any], Any]:
-        attend = [self._dense(f"{name}.attention.self.{n}") for n in ("query", "key", "value")]
-        mix, widen, narrow = (
-            self._dense(f"{name}.{n}.dense") for n in ("attention.output", "intermediate", "output")
-        )
-        first, second = self._norm(f"{name}.attention.output"), self._norm(f"{name}.output")
-        heads, width = self.config["num_attention_heads"], self.config["hidden_size"]
-
-        def layer(x: np.ndarray, present: np.ndarray) -> np.ndarray:
-            """`x` has a row per piece that is present. Only attention sees any padding."""
-            grid = np.zeros((3, *present.shape, heads, width // heads), "float32")
-            for part, dense in zip(grid, attend, strict=True):
-                part[present] = dense(x).reshape(len(x), heads, -1)
-            q, k, v = grid.swapaxes(2, 3)
-            scores = q @ k.swapaxes(2, 3) * (width // heads) ** -0.5
-            scores += np.where(present, 0, -np.inf).astype("float32")[:, None, None]
-            seen = (softmax(scores, axis=-1) @ v).swapaxes(1, 2)[present].reshape(-1, width)
-            x = first(x + mix(seen))
-            return second(x + narrow(_gelu(widen(x))))
-
-        return layer
-
-    def __call__(self, ids: np.ndarray, present: np.ndarray) -> np.ndarray:
-        table, present = self.file.get_slice(self.prefix + TABLE), present > 0
-        used, at = np.unique_inverse(ids[present])
-        rows = np.concatenate([table[id : id + 1] for id in used.tolist()])
-        x = self.first_norm(rows[at] + self.positions[present.nonzero()[1]])
-        outputs = np.zeros((len(self.depths), *ids.shape, x.shape[1]), "float32")
-        for depth, layer in enumerate(self.layers, 1):
-            x = layer(x, present)
-            for place in np.flatnonzero(np.equal(self.depths, depth)):
-                outputs[place, present] = x
-        return outputs
+    def __call__(self, ids: np.ndarray) -> np.ndarray:
+        texts = self.weights.piece_vectors(ids) + self.positions[: ids.shape[1]]
+        return np.stack(self.session.run(self.outputs, {"texts": texts})).reshape(-1, *texts.shape)

@@ -5,19 +5,23 @@ import gc
 import json
 import platform
 import re
+import shutil
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.metadata import version
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
 from safetensors import SafetensorError
+from safetensors.numpy import save_file
 from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
 from tqdm import tqdm
@@ -28,14 +32,14 @@ from compound_lib.engine.cache import cached
 from compound_lib.engine.keys import stamp
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
-from compound_lib.vectors.bert import Bert, Read, as_first_published, is_plain_bert
+from compound_lib.vectors.bert import FIRST_POSITION, Bert, Weights, checked_config
 from compound_lib.vectors.files import Found
 from compound_lib.vectors.hub import PINS, exact_name, hub_file, optional_file
 
 MOST_PIECES = 64  # of a text that is read alone
 WORD_PIECES = 16  # of a longer word in a sentence, half as many are read at each end
 WINDOW, MARGIN = 254, 48  # pieces read together, and those at its ends that only give context
-BATCH, MOST_THREADS = 1024, 16  # pieces, and batches at a time
+BATCH, MOST_THREADS = 256, 16  # pieces, and batches at a time
 INNER = 1, 2  # the layers so many thirds up: on dev they beat the last one
 POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "mean": lambda pieces: pieces.mean(axis=0),
@@ -43,6 +47,9 @@ POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "cls": lambda pieces: pieces[0].copy(),
     "lasttoken": lambda pieces: pieces[-1].copy(),
 }
+# How much of a sentence-transformers model is applied to a text's pieces. Saved models of format 2
+# stopped at its pooling, and those of format 1 took the mean.
+READINGS = "pooled", "whole", "mean"
 Sentences = Sequence[Sequence[str]]
 
 
@@ -75,6 +82,13 @@ def like_lengths(lengths: Sequence[float], pieces: int) -> Iterator[list[int]]:
     yield from filter(None, [batch])
 
 
+def equal_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Batches of row numbers that need no padding, which could change a vector's rounding."""
+    for length, group in groupby(np.argsort(lengths, kind="stable").tolist(), lengths.__getitem__):
+        rows, size = list(group), max(1, BATCH // length)
+        yield from (rows[at : at + size] for at in range(0, len(rows), size))
+
+
 @dataclass(frozen=True)
 class Window:
     """Piece ids to read together, and where in them stand the words from number `first` on."""
@@ -105,23 +119,51 @@ def _spans(ends: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
         kept = until
 
 
+@contextmanager
+def _as_first_published(folder: Path, config: dict[str, Any]) -> Iterator[Path]:
+    """keras-hub wants BERT's pooler, which many exports lack, and before 0.32 its first names."""
+    weights, width = Weights(folder / "model.safetensors"), config["hidden_size"]
+    wanted = {"bert.pooler.dense.bias", "bert.embeddings.LayerNorm.gamma"}
+    if config["model_type"] != "bert" or wanted.issubset(weights.names.values()):
+        yield folder
+        return
+    arrays = {
+        "bert.pooler.dense.weight": np.zeros((width, width), "float32"),
+        "bert.pooler.dense.bias": np.zeros(width, "float32"),
+    }
+    for name in weights.names:
+        first_name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+        arrays[f"bert.{first_name}"] = weights[name]
+    with TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        save_file(arrays, Path(name, "model.safetensors"))
+        shutil.copy(folder / "config.json", name)
+        yield Path(name)
+
+
 @dataclass(frozen=True)
 class Encoder:
-    """`content` tells a folder from what it held before. A name on the hub has its commit."""
+    """`content` tells a folder from what it held before. A name on the hub has its commit.
+
+    On a processor, words in their context are read in so many `bits`: 8 or 32.
+    """
 
     name: str
     content: tuple[object, ...] = ()
+    bits: int = 8
 
     @classmethod
-    def of(cls, name: str) -> Self:
-        return cls(exact := exact_name(name), tuple(stamp(Path(exact))))
+    def of(cls, name: str, bits: int = 8) -> Self:
+        return cls(exact := exact_name(name), tuple(stamp(Path(exact))), bits)
+
+    def _settings(self, path: Path | None) -> Any:
+        try:
+            return json.loads(path.read_bytes()) if path else {}
+        except json.JSONDecodeError as error:
+            raise InputError(f"The {path and path.name} of {self.name!r} is damaged.") from error
 
     @property
     def config(self) -> dict[str, Any]:
-        try:
-            return dict(json.loads(hub_file(self.name, "config.json").read_bytes()))
-        except json.JSONDecodeError as error:
-            raise InputError(f"The config.json of {self.name!r} is damaged.") from error
+        return checked_config(self.name, self._settings(hub_file(self.name, "config.json")))
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -129,18 +171,24 @@ class Encoder:
 
     def backbone(self, **changes: Any) -> Any:
         """A Keras model of its own, which may be trained."""
-        hub_file(self.name, "model.safetensors")
-        folder = hub_file(self.name, "config.json").parent
+        config, path = self.config, hub_file(self.name, "model.safetensors")
         backend.start()
         from keras_hub.models import Backbone
 
         try:
-            with as_first_published(folder, self.config) as whole:
-                return Backbone.from_preset(str(whole.absolute()), **changes)
+            with _as_first_published(path.parent, config) as whole:
+                backbone = Backbone.from_preset(str(whole.absolute()), **changes)
         except (ValueError, KeyError, SafetensorError) as error:
             raise InputError(
                 f"keras-hub {version('keras-hub')} cannot load {self.name!r}: {error}"
             ) from error
+        if config["model_type"] in ("roberta", "xlm-roberta"):  # it may drop the token type
+            positions = Weights(path).positions(config["model_type"])
+            backbone.embeddings.position_embedding.position_embeddings.assign(positions)
+        for layer in backbone._flatten_layers():  # and it ignores this setting
+            if isinstance(layer, keras.layers.LayerNormalization):
+                layer.epsilon = config["layer_norm_eps"]
+        return backbone
 
     def read(
         self, rows: Sequence[Sequence[int]], thirds: tuple[int, ...] = ()
@@ -148,17 +196,16 @@ class Encoder:
         """Each row's number, and layers × pieces × width: the output, or layers `thirds` up."""
         read, lengths = _reader(self, thirds), [len(row) for row in rows]
         style = {"desc": "Encoding", "unit": "piece", "unit_scale": True, "ncols": 70}
-        batches, blas = like_lengths(lengths, BATCH), ThreadpoolController().select(user_api="blas")
+        blas = ThreadpoolController().select(user_api="blas")
         threads = min(MOST_THREADS, max([1, *(found["num_threads"] for found in blas.info())]))
         with (
             tqdm(total=sum(lengths), delay=5, file=progress_stream(), **style) as bar,
             blas.limit(limits=1),  # a batch for each core: all of the work is then in parallel
             Parallel(threads, prefer="threads", batch_size=1, return_as="generator") as parallel,
         ):
-            work = delayed(lambda batch: (batch, read(*padded([rows[row] for row in batch]))))
-            for batch, outputs in parallel(map(work, batches)):
-                for row, output in zip(batch, outputs.swapaxes(0, 1), strict=True):
-                    yield row, output[:, : lengths[row]]
+            work = delayed(lambda batch: (batch, read(np.array([rows[row] for row in batch]))))
+            for batch, outputs in parallel(map(work, equal_lengths(lengths))):
+                yield from zip(batch, outputs.swapaxes(0, 1), strict=True)
                 bar.update(sum(lengths[row] for row in batch))
 
     @staticmethod
@@ -169,25 +216,36 @@ class Encoder:
         if platform.libc_ver()[0] == "glibc":  # which would keep the tokenizer's 300 MB
             ctypes.CDLL(None).malloc_trim(0)
 
-    @property
-    def pooling(self) -> str:
-        """The mean, unless a sentence-transformers model asks for another. Ours do not."""
+    def _asked(self, name: str) -> Any:
+        """A sentence-transformers settings file. The models that we pin are always mean-pooled."""
         pinned = self.name.partition("@")[0] in PINS
-        if pinned or not (path := optional_file(self.name, "1_Pooling/config.json")):
-            return "mean"
-        asked = json.loads(path.read_bytes())
+        return self._settings(None if pinned else optional_file(self.name, name))
+
+    def _pooling(self, reading: str) -> Callable[[np.ndarray], np.ndarray]:
+        """What makes one vector of a text's pieces, for one of the `READINGS`."""
+        asked = {} if reading == "mean" else self._asked("1_Pooling/config.json")
         modes = [key[13:] for key, on in asked.items() if key.startswith("pooling_mode_") and on]
         mode = str(asked.get("pooling_mode") or "+".join(modes) or "mean")
         if (mode := re.sub("_tokens?$", "", mode)) not in POOLINGS:
             raise InputError(f"{self.name!r} pools by {mode}; we know {', '.join(POOLINGS)}.")
-        return mode
+        modules = self._asked("modules.json") if reading == "whole" else []
+        steps = {module["type"].rpartition(".")[2] for module in modules}
+        if unknown := sorted(steps - {"Transformer", "Pooling", "Normalize"}):
+            raise InputError(
+                f"{self.name!r} ends in a step that we cannot compute: {unknown[0]}. "
+                "Choose another encoder."
+            )
+        pool = POOLINGS[mode]
+        if "Normalize" in steps:
+            return lambda pieces: pool(pieces) / np.linalg.norm(pool(pieces))
+        return pool
 
-    def alone(self, texts: set[str], mean: bool = False) -> Found:
-        """Each text's pieces, pooled. The unknown vector is that of the empty text."""
-        listed, pool = ["", *sorted(texts)], POOLINGS["mean" if mean else self.pooling]
+    def alone(self, texts: set[str], reading: str = "whole") -> Found:
+        """Each text's pieces, pooled, in 32 bits. The unknown vector is that of the empty text."""
+        listed, pool = ["", *sorted(texts)], self._pooling(reading)
         composed = [unicodedata.normalize("NFC", text) for text in listed]
         rows = [encoding.ids for encoding in self.tokenizer.encode_batch(composed)]
-        vectors = {row: pool(output[0]) for row, output in self.read(rows)}
+        vectors = {row: pool(output[0]) for row, output in replace(self, bits=32).read(rows)}
         blank = {*rows[0], *map(self.tokenizer.token_to_id, ("[UNK]", "<unk>"))}
         return {listed[row]: vectors[row] for row in vectors if set(rows[row]) - blank}, vectors[0]
 
@@ -253,11 +311,13 @@ def depths(layers: int, thirds: Sequence[int]) -> list[int]:
 
 
 @lru_cache(2)
-def _reader(encoder: Encoder, thirds: tuple[int, ...]) -> Read:
-    if is_plain_bert(config := encoder.config) and not backend.has_gpu():
+def _reader(encoder: Encoder, thirds: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
+    config = encoder.config
+    if config["model_type"] in FIRST_POSITION and not backend.has_gpu():
         path = hub_file(encoder.name, "model.safetensors")
+        wanted = depths(config["num_hidden_layers"], thirds or [3])
         try:
-            return Bert(config, path, depths(config["num_hidden_layers"], thirds or [3]))
+            return Bert(config, path, wanted, encoder.bits)
         except (SafetensorError, KeyError) as error:
             raise InputError(f"Cannot load {encoder.name!r}: {error}") from error
     backbone = encoder.backbone()
@@ -266,9 +326,9 @@ def _reader(encoder: Encoder, thirds: tuple[int, ...]) -> Read:
         raise InputError(f"{encoder.name!r} does not show its inner layers. Choose another.")
     outputs = [layers[depth - 1].output for depth in depths(len(layers), thirds)]
     model = keras.Model(backbone.input, outputs or piece_vectors(backbone.output))
-    compiled = tf.function(
-        lambda *batch: tf.stack(tf.nest.flatten(model(backbone_inputs(backbone, *batch)))),
-        input_signature=[tf.TensorSpec([None, None], "int32")] * 2,
-        autograph=False,
-    )
-    return lambda ids, present: compiled(ids, present).numpy()
+
+    @tf.function(input_signature=[tf.TensorSpec([None, None], "int32")], autograph=False)
+    def read(ids: Any) -> Any:
+        return tf.stack(tf.nest.flatten(model(backbone_inputs(backbone, ids, tf.ones_like(ids)))))
+
+    return lambda ids: read(ids.astype("int32")).numpy()

@@ -10,7 +10,6 @@ from compound_lib.engine.backend import keras, layers, tf
 from compound_lib.engine.training import seeded, train_epochs
 from compound_lib.io.archives import Arrays
 from compound_lib.vectors.encoder import (
-    BATCH,
     Encoder,
     Window,
     backbone_inputs,
@@ -20,6 +19,7 @@ from compound_lib.vectors.encoder import (
 )
 
 DROPOUT, WARM_UP = 0.1, 0.1
+BATCH = 1024  # pieces, when scoring
 RATE_TIMES_WIDTH = 0.046  # a peak learning rate of 6e-5 for BERT base, twice that for MiniLM
 Batches = Sequence[Sequence[int]]  # each lists the numbers of its windows
 

@@ -51,12 +51,22 @@ def hub_file(model: str, name: str) -> Path:
 
 
 def optional_file(model: str, name: str) -> Path | None:
-    if Path(model).is_dir() and not (Path(model) / name).is_file():
+    """None only if the model is known to have no such file. Any other failure is an error."""
+    for folder in filter(Path.is_dir, [Path(model), cache_folder() / "models" / model]):
+        return folder / name if (folder / name).is_file() else None
+    from huggingface_hub import _CACHED_NO_EXIST, try_to_load_from_cache
+
+    repository, _, revision = model.partition("@")
+    if try_to_load_from_cache(repository, name, revision=revision or None) is _CACHED_NO_EXIST:
         return None
     try:
         return hub_file(model, name)
-    except UnavailableError:
-        return None
+    except UnavailableError as error:
+        refusal = error.__cause__
+        for cause in refusal, refusal and refusal.__cause__:  # a mirror's bare 404 comes wrapped
+            if getattr(getattr(cause, "response", None), "status_code", None) == 404:
+                return None
+        raise
 
 
 @cache

@@ -16,7 +16,7 @@ from compound_lib.engine.keys import stamp
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
 from compound_lib.vectors import files
-from compound_lib.vectors.encoder import Encoder
+from compound_lib.vectors.encoder import READINGS, Encoder
 from compound_lib.vectors.hub import MULTILINGUAL_MINILM, exact_name
 
 MULTILINGUAL = f"hf:{MULTILINGUAL_MINILM}"
@@ -55,12 +55,12 @@ def exact_source(source: str) -> str:
     return f"{prefix}{path.absolute()}" if local else source
 
 
-def _open(source: str, mean: bool = False) -> tuple[partial[files.Found], object]:
+def _open(source: str, reading: str = "whole") -> tuple[partial[files.Found], object]:
     """A function that reads wanted words from the source, and what identifies its content."""
     if source == "glove":
         return partial(files.read_glove), None
     if is_encoder(source):
-        return partial((encoder := Encoder.of(source)).alone, mean=mean), encoder
+        return partial((encoder := Encoder.of(source)).alone, reading=reading), encoder
     if source.startswith("spacy:"):
         folder = files.find_spacy_vocab(source.removeprefix("spacy:"))
         return partial(files.read_spacy_vocab, folder), stamp(folder)
@@ -94,11 +94,13 @@ def _find(word: str, known: dict[str, np.ndarray], unknown: np.ndarray) -> tuple
     return unknown, "unknown"
 
 
-def _find_all(source: str, words: list[str], content: object = None, mean: bool = False) -> Arrays:
+def _find_all(
+    source: str, words: list[str], content: object = None, reading: str = "whole"
+) -> Arrays:
     """`content` is there for the cache's key."""
     forms = {form for word in words for form in (word, *JOINT.split(word)) if form}
     forms |= {form.lower() for form in forms}
-    known, unknown = _open(source, mean)[0]({s for form in forms for s in _spellings(form)})
+    known, unknown = _open(source, reading)[0]({s for form in forms for s in _spellings(form)})
     found = [_find(word, known, unknown) for word in words]
     return {
         "matrix": np.array([row for row, _ in found], "float32").reshape(-1, len(unknown)),
@@ -113,8 +115,8 @@ def probes(words: Sequence[str], matrix: np.ndarray) -> tuple[list[str], np.ndar
 
 def same_vectors(source: str, words: list[str], known: list[str], were: np.ndarray) -> np.ndarray:
     """For a saved model: vectors of `words`, if the `known` ones still are what they `were`."""
-    for mean in False, True:  # a model of format 1 knew no other pooling than the mean
-        found = _find_all(source, [*known, *words], mean=mean)
+    for reading in READINGS if is_encoder(source) else ["whole"]:
+        found = _find_all(source, [*known, *words], reading=reading)
         now, held = found["matrix"][: len(known)], found["found_by"][: len(known)] != "unknown"
         rows = held if held.any() else ~held  # the unknown vector moves when words are added
         if now.shape == were.shape and np.allclose(now[rows], were[rows], 0.01, 0.01):
@@ -124,7 +126,7 @@ def same_vectors(source: str, words: list[str], known: list[str], were: np.ndarr
 
 def mean_pooled(source: str, words: list[str]) -> np.ndarray:
     """For a tagger of format 1, which holds no vectors to know its source by."""
-    return _find_all(source, words, mean=True)["matrix"]
+    return _find_all(source, words, reading="mean")["matrix"]
 
 
 def training_vectors(source: str, words: Iterable[str]) -> Vectors:
