@@ -37,7 +37,8 @@ def advise(parts: Parts, kind: str, candidate: pd.DataFrame) -> pd.DataFrame:
         for split, words in {"train": parts["train"], "dev": parts["dev"], kind: candidate}.items():
             words.to_csv(folder / f"{split}.csv", index=False)
         run_study(["17"], {"data": name, kind: f"{name}/{kind}.csv", "out": f"{name}/out"})
-        return gather_results(folder / "out", "what_helps").drop(columns=["folder", "candidate"])
+        table = gather_results(folder / "out", "what_helps").drop(columns=["folder", "candidate"])
+        return table.head(1).assign(expected_of_doubling=table.gain.iloc[-1])
 
 
 def noise() -> pd.DataFrame:

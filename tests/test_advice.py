@@ -44,11 +44,13 @@ def test_each_seed_scores_every_sentence_once_in_folds_of_its_own(page):
 
 
 def test_a_candidate_that_counts_for_nothing_leaves_the_main_training_as_it_was():
-    def muted(width, n_labels, large):
+    def muted(vector, features, n_features, n_labels):
         from compound_lib.engine.backend import keras, layers
 
-        shared = layers.Dense(8, "relu")(vectors := keras.Input((width,)))
-        network = keras.Model(vectors, [layers.Dense(size)(shared) for size in n_labels])
+        shared = layers.Dense(8, "relu")(vector)
+        spelling = layers.Lambda(lambda ids: 0 * keras.ops.cast(ids[:, :1], "float32"))(features)
+        heads = [layers.Dense(size)(shared + spelling) for size in n_labels]
+        network = keras.Model([vector, features], heads)
         network.compile(keras.optimizers.SGD(0.1), loss_weights=[1, 0][: len(n_labels)])
         return network
 
@@ -85,4 +87,13 @@ def test_a_gain_is_priced_on_the_learning_curve(page):
     curve = pd.Series({n: 95 - 400 / n**0.5 for n in (400, 800, 1600)})
     worth = page.worth_in_words(pd.Series([5, 0, -10, 12]), curve)
     assert worth.tolist()[:3] == [4800, 0, -1200] and np.isnan(worth[3])
+    assert page.gain_from_more(curve, 6400, 19_200) == pytest.approx(2.5)
     assert page.worth_in_words(pd.Series([1.0]), curve * 0 + 90).isna().all()
+
+
+def test_a_sure_but_tiny_effect_is_too_small_to_matter_and_equal_models_show_nothing():
+    noise = np.r_[0, np.random.default_rng(0).normal(0, 0.02, 4000)]
+    draws = pd.DataFrame({"alone": 80.0, "with a": 79.7 + noise, "shuffled a": 79 + noise})
+    assert Advice(draws, 10).table.verdict.tolist() == ["too small to matter"]
+    assert Advice(draws, 10, matters=0.1).table.verdict.tolist() == ["hurts"]
+    assert "true gain" not in Advice(draws * 0 + 80, 10).in_words("accuracy")

@@ -13,7 +13,8 @@ from compound_lib import label_information
 from compound_lib.errors import InputError
 from compound_lib.stats import interval, shuffled
 from compound_lib.tagging.analysis import most_frequent_tag, sizes
-from compound_lib.tagging.corpora import LANGUAGES, load_semantic_tags, load_treebank, subset
+from compound_lib.tagging.corpora import load_semantic_tags, load_treebank, subset
+from compound_lib.tagging.published import LANGUAGES
 
 page = definitions("12")
 

@@ -2,17 +2,22 @@
 
 import json
 import shutil
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from corpora import english_corpus
+from families import FAMILIES, FOLDER, IDS
 from huggingface_hub import errors
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from compound_lib.errors import UnavailableError
+from compound_lib import Tagger
+from compound_lib.errors import InputError, UnavailableError
 from compound_lib.vectors import encoder as module
 from compound_lib.vectors.encoder import MARGIN, WINDOW, Encoder
-from compound_lib.vectors.hub import MODEL_FILES, exact_name, hub_file
+from compound_lib.vectors.hub import MODEL_FILES, exact_name, hub_file, optional_file
 
 SENTENCES = [("Unbelievably", "small", "cats", "sleep", "."), ("Yes",)]
 
@@ -24,19 +29,82 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_numpy_gives_what_keras_does_for_an_export_without_a_pooler(folder, monkeypatch):
-    ours = Encoder.of("minilm").in_context(SENTENCES)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_gives_the_vectors_of_transformers_on_every_path(family, monkeypatch):
+    expected = json.loads((FOLDER / "expected.json").read_bytes())[family]
+    for bits, has_gpu, tolerance in (32, False, 0.002), (8, False, 0.1), (32, True, 0.002):
+        monkeypatch.setattr(module.backend, "has_gpu", lambda found=has_gpu: found)
+        ((_, (found,)),) = Encoder.of(str(FOLDER / family), bits).read([IDS])
+        Encoder.unload()
+        assert np.allclose(found, expected, atol=tolerance), (bits, has_gpu)
+
+
+def test_keras_reads_an_export_without_a_pooler(folder, monkeypatch):
+    ours = Encoder.of("minilm", bits=32).in_context(SENTENCES)
     weights = load_file(folder / "model.safetensors")
     save_file({n: w for n, w in weights.items() if "pooler" not in n}, folder / "model.safetensors")
-    monkeypatch.setattr(module, "is_plain_bert", lambda config: False)
+    monkeypatch.setattr(module.backend, "has_gpu", lambda: True)
     assert np.allclose(Encoder.of(str(folder)).in_context(SENTENCES), ours, atol=0.02)
+
+
+def test_eight_bits_stay_close_and_do_not_depend_on_the_batch():
+    sentences = [*SENTENCES, ("Unbelievably", "large", "dogs", "bark", "!"), ("No",)]
+    eight, exact = (Encoder.of("minilm", bits).in_context(sentences) for bits in (8, 32))
+    assert 0.99 < np.corrcoef(eight.ravel(), exact.ravel())[0, 1] < 1
+    assert np.array_equal(
+        eight, np.vstack([Encoder.of("minilm").in_context([s]) for s in sentences])
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"hidden_act": "relu"}, {"position_embedding_type": "relative_key"}, {"model_type": "mpnet"}],
+)
+def test_what_we_cannot_compute_is_refused_without_the_weights(folder, change):
+    config = json.loads((folder / "config.json").read_bytes())
+    (folder / "config.json").write_text(json.dumps(config | change))
+    (folder / "model.safetensors").unlink()
+    for use in Encoder.backbone, lambda encoder: encoder.in_context(SENTENCES):
+        with pytest.raises(InputError, match=f"has {next(iter(change))} = "):
+            use(Encoder.of(str(folder)))
+
+
+def test_normalisation_is_applied_and_a_dense_layer_is_refused(folder):
+    def with_step(kind):
+        (folder / "modules.json").write_text(json.dumps([{"type": f"models.{kind}"}]))
+        return Encoder.of(str(folder)).alone({"cat"})[0]["cat"]
+
+    assert np.linalg.norm(with_step("Normalize")) == pytest.approx(1)
+    with pytest.raises(InputError, match="cannot compute: Dense"):
+        with_step("Dense")
+
+
+@pytest.mark.parametrize("status", [404, 503])
+def test_only_no_such_file_means_the_default_pooling(monkeypatch, status):
+    def refuse(*args, **options):
+        error = OSError()
+        error.response = SimpleNamespace(status_code=status)
+        raise error
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    with pytest.raises(UnavailableError) if status == 503 else nullcontext():
+        assert optional_file(f"some/model@{'0' * 40}", "1_Pooling/config.json") is None
+
+
+def test_a_saved_tagger_names_no_folder_and_finds_its_encoder_beside_it(folder, tmp_path_factory):
+    Tagger(str(folder)).fit(english_corpus(20), "pos").save(saved := folder.parent / "tagger")
+    assert str(folder.parent).encode() not in saved.read_bytes()
+    moved = tmp_path_factory.mktemp("elsewhere")
+    for path in saved, folder:
+        shutil.move(path, moved)
+    assert Tagger.load(moved / "tagger").predict(["Anna left"]) == [["PROPN", "VERB"]]
 
 
 def test_a_sentence_transformer_pools_as_it_asks(folder):
     (folder / "1_Pooling").mkdir()
     asked = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
     (folder / "1_Pooling/config.json").write_text(json.dumps(asked))
-    encoder = Encoder.of(str(folder))
+    encoder = Encoder.of(str(folder), bits=32)
     ((_, (pieces,)),) = encoder.read([encoder.tokenizer.encode("a cat").ids])
     assert np.allclose(encoder.alone({"a cat"})[0]["a cat"], pieces[0], atol=1e-4)
 

@@ -32,16 +32,16 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, program,
     assert result.exit_code == 0, result.stderr
     assert_clean(out)
     assert_solved(out)
-    assert len(questions := json.loads((out / "run.json").read_bytes())["questions"]) == 7
+    assert len(questions := json.loads((out / "run.json").read_bytes())["questions"]) == 9
     advice = pd.read_csv(out / "tables/what_helps.csv")
     assert " ".join(advice) == "candidate score gain low high p control_gain worth_words verdict"
-    assert advice.candidate.tolist() == ["sv", "sk-entities"]
+    assert advice.candidate.tolist()[:2] == ["sv", "sk-entities"]
     (tags,) = Tagger.load(out / "taggers/best.tagger").predict(["Det er en god dag ."])
     assert len(tags) == 6 and tags.count("O") >= 5
-    for question in questions.keys() - {"your_own_corpus"}:
+    for question in questions.keys() - {"your_own_corpus", "what_to_label_next"}:
         verdicts = pd.read_csv(out / f"tables/{question}_verdicts.csv")
         assert verdicts.verdict.str.startswith("no verdict").all() and verdicts.low.count() >= 2
     page, runs = report_text(out), pd.read_csv(out / "runs.csv")
     assert "a subset of the data" in page and "95.67" in page and "<b>" not in page
-    assert runs.run_id.is_unique and {"en", "ta", "de", str(mine)} <= set(runs.language)
+    assert runs.run_id.is_unique and {"en", "ta", "de", mine.name} <= set(runs.language)
     assert_tables_compile(out, program("pdflatex"), tmp_path)

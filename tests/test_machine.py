@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 
 from compound_lib import open_question
 from compound_lib.engine import workers
+from compound_lib.engine.keys import is_installed
 from compound_lib.errors import InputError
 from compound_lib.io.files import write_out
 from compound_lib.study.notebooks import execute
@@ -67,3 +69,36 @@ def test_there_are_no_more_workers_than_memory_allows(monkeypatch):
     monkeypatch.setattr(workers.loky, "cpu_count", lambda **_: 64)
     monkeypatch.setattr(workers.psutil, "virtual_memory", lambda: SimpleNamespace(total=4.5e9))
     assert workers.usual_jobs.__wrapped__() == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [
+        ("0::/slurm/job/step", "slurm/job/memory.max"),
+        ("4:memory:/job", "memory/job/memory.limit_in_bytes"),
+    ],
+)
+def test_the_memory_limit_of_our_own_control_group_counts(line, file, tmp_path):
+    for name, text in {"proc/self/cgroup": line, f"sys/fs/cgroup/{file}": "1000\n"}.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert workers.memory_limit(tmp_path) == 1000
+
+
+def test_the_standard_library_is_known_through_a_link(tmp_path):
+    (tmp_path / "link").symlink_to(Path(os.__file__).parent)
+    assert is_installed(str(tmp_path / "link/os.py")) and not is_installed(__file__)
+
+
+def test_a_warning_in_a_notebook_reaches_the_terminal(tmp_path, capsys):
+    code = "from compound_lib.errors import *\nplain_warnings()\nwarn('Mind the data.')"
+    execute(notebook(tmp_path / "mine.ipynb", code), tmp_path / "done.ipynb", {})
+    assert "Warning: Mind the data." in capsys.readouterr().err
+
+
+def test_each_folder_imports_only_from_those_before_it():
+    order = ["io", "engine", "vectors", "study", "compounds", "tagging"]
+    for file in Path(workers.__file__).parent.parent.glob("*/*.py"):
+        used = set(re.findall(r"from compound_lib\.(\w+)", file.read_text("utf-8"))) & {*order}
+        allowed = {*order[: min(4, order.index(file.parent.name))], file.parent.name}
+        assert used <= allowed, file

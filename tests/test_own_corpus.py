@@ -33,7 +33,7 @@ def mine(corpus, tmp_path, monkeypatch):
 def test_train_with_both_kinds_of_help_then_tag_and_evaluate(cli, mine):
     helped = "--task", "ner", "--aux", "pos", "--also", "more.tsv"
     trained = cli("train-tagger", "--train", mine, *helped, *SMALL, "--out", "model")
-    assert "Dev span F1 100.00%" in trained.stdout and "of more.tsv" in trained.stderr
+    assert "Estimated span F1 100.00%" in trained.stdout and "of more.tsv" in trained.stderr
     columns = cli("tag", "model", "new.txt", "--format", "columns").stdout
     assert columns.split()[::2] == NEW.split() and columns.split()[1::2] == ENTITIES
     found = json.loads(cli("tag", "model", "new.txt", "--format", "jsonl").stdout)["entities"]
@@ -116,7 +116,9 @@ def test_a_tagger_saved_in_format_2_still_tags():
     ]
 
 
-@pytest.mark.parametrize("name", ["da-entities", "no-entities", "sk-entities", "sv-entities"])
+@pytest.mark.parametrize(
+    "name", ["da-entities", "no-entities", "sk-entities", "sv-entities", "Luganda-entities"]
+)
 def test_the_entity_corpora(real, name):
     setup = combine(real(read_inputs, name).corpus)
     assert setup.scheme == "IOB2" and len(setup.test)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import nbformat
 import pandas as pd
 import pytest
+from corpora import english_corpus, write
 from notebook_tools import assert_tables_compile, outputs, report_text
 
 from compound_lib import gather_results, open_question, open_study
@@ -197,3 +198,18 @@ def test_tensorflow_is_not_loaded_until_a_model_is():
         [sys.executable, "-c", code + "import sys; print(*sys.modules)"]
     )
     assert not {b"tensorflow", b"keras"} & set(loaded.split())
+
+
+def test_a_typo_in_the_data_leaves_the_results_as_they_are(cli, tmp_path):
+    open_question("your_own_corpus", out=tmp_path).table(pd.DataFrame([1]), "mine", "")
+    before = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")}
+    assert "No language or file" in cli("run", 17, "--data", "tpyo.tsv", "--out", tmp_path).stderr
+    assert {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")} == before
+
+
+@pytest.mark.parametrize("parameter", ["data", "languages"])
+def test_an_edited_corpus_moves_the_results_aside(parameter, tmp_path):
+    for sentences in 20, 21:
+        given = {parameter: write(tmp_path / "mine", english_corpus(sentences), "pos")}
+        open_question("q", out=tmp_path / "out", **given).table(pd.DataFrame([1]), "mine", "")
+    assert len(list(tmp_path.glob("out/earlier/*/tables/mine.csv"))) == 1

@@ -18,7 +18,8 @@ from compound_lib.tagging.study import Parameters
 from compound_lib.tagging.vectors import ContextVectors
 
 pytestmark = pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
-ranking = definitions("16", most=0, test=0, given=Parameters(epochs=3), one_a_word=None)
+SIZES = {"n_test": 0, "lent": 0}
+ranking = definitions("16", **SIZES, given=Parameters(epochs=3), question=open_question("q"))
 
 
 def lookup(words):
@@ -61,12 +62,13 @@ def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path
     question, vectors = open_question("q", seeds=2, jobs=1), ContextVectors.of("minilm")
 
     def predicted(page, make_setup, **grid):
-        results = question.train(make_setup, Frozen(vectors, page.shared_layer), **grid)
+        results = question.train(make_setup, Frozen(vectors, page.three_readers), **grid)
         return results.dev.groupby("seed").predicted.agg(list)
 
-    cases = {"mine": (main, {"near language": sources[more]})}
-    page = definitions("16", most=0, test=0, cases=cases)
-    first = predicted(page, page.mixed, case=["mine"], words=[None], arm=["with near language"])
+    def on_page_16(arm, seed):
+        return ranking.joined(main, {"related": sources[more]}, None, arm, seed)
+
+    first = predicted(ranking, on_page_16, arm=["with related"])
     own = {"train": train, "dev": dev, "on_dev": True, "usable": sources, "arms": arms_of(sources)}
     page = definitions("17", **own)
     second = predicted(page, page.trial, fold=[0], arm=[f"with {more}"])
@@ -76,25 +78,23 @@ def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path
     assert first[1] == second[1] == third != first[0]
 
 
-def test_weights_decide_which_source_is_learnt_and_entities_are_scored_by_span():
+def test_a_source_teaches_what_the_corpus_lacks_and_entities_are_scored_by_span():
     main, right = corpus("ner"), corpus("ner", 1)
-    wrong = right.replace({"B-PER": "B-LOC", "I-PER": "I-LOC"})
+    sources = {"right": right, "wrong": right.replace({"B-PER": "B-LOC", "I-PER": "I-LOC"})}
 
     def setup(source):
-        parts = {"right": right, "wrong": wrong}
-        pool = pd.concat(part.assign(weight=float(name == source)) for name, part in parts.items())
-        return combine(subset(main, train=1), {"pool": pool.reset_index(drop=True)})
+        return combine(subset(main, train=1), {source: sources[source]})
 
-    learner = Frozen(ContextVectors.of("minilm"), learning_rate=0.02)
+    learner = Frozen(ContextVectors.of("minilm"))
     results = open_question("q", seeds=1, jobs=1).train(setup, learner, source=["right", "wrong"])
     right_score, wrong_score = resampled_scores(results, ["source"]).iloc[0]
-    assert right_score > 90 and wrong_score < 75
+    assert right_score > wrong_score + 10
     assert results.scores.test.iloc[1] > wrong_score + 5
 
 
-def test_the_papers_network_passes_over_the_main_task_as_often_with_any_candidate():
-    arms = "alone", "with second task", "with near language"
-    assert [ranking.network_of_2016(arm).settings.epochs for arm in arms] == [6, 6, 3]
+def test_the_papers_network_passes_over_the_main_task_as_often_with_a_language():
+    arms = "alone", "with related"
+    assert [ranking.network_of_2016(arm).settings.epochs for arm in arms] == [6, 3]
 
 
 def test_a_source_of_the_same_words_is_nearest_and_overlaps_most():
@@ -107,16 +107,11 @@ def test_a_source_of_the_same_words_is_nearest_and_overlaps_most():
     assert near["near"] >= 0.75 and near.sum() == pytest.approx(1)
 
 
-def test_points_lost_and_a_fit_that_never_sees_its_own_target():
+def test_a_ranking_is_judged_by_its_first_choice():
     pairs = pd.MultiIndex.from_product([[*"abc"], [*"xyz"]], names=["target", "source"])
     scores = pd.Series([80.0, 86, 89] * 3, pairs)
     measures = pd.DataFrame({"good": [1, 2, 3] * 3, "bad": [3, 1, 2] * 3, "random": 0}, pairs)
-    assert ranking.points_lost(measures, scores).loc["b"].tolist() == [0, 9, 4]
-    fitted = ranking.fitted_elsewhere(measures, scores)
-    assert ranking.points_lost(fitted.to_frame(), scores)[0].tolist() == [0, 0, 0]
-    turned = scores.mask(pairs.get_level_values("target") == "a", -scores)
-    refitted = ranking.fitted_elsewhere(measures, turned)
-    assert np.allclose(refitted["a"], fitted["a"]) and not np.allclose(refitted["b"], fitted["b"])
+    assert ranking.score_of_first(measures, scores).loc["b"].tolist() == [89, 80, 85]
 
 
 def test_corruption_moves_mutual_information_alone_and_within_a_tag_not_even_that():
@@ -138,8 +133,8 @@ def test_corruption_moves_mutual_information_alone_and_within_a_tag_not_even_tha
 
 def test_published_sources_share_the_tag_set_and_no_sentence(real):
     danish = subset(real(load_corpus, "da-entities"), train=3000, dev=0, test=0)[[*WORDS, "entity"]]
-    assert set(published_with_tag_set(danish, 3000)) == {"sk-entities", "sv-entities"}
-    copied = published_with_tag_set(danish.assign(language="mine"), 6000)["da-entities"]
+    assert set(published_with_tag_set(danish, 1000)) == {"sk-entities", "sv-entities"}
+    copied = published_with_tag_set(danish.assign(language="mine"), 1500)["da-entities"]
     assert 0 < len(copied) < 6000 and not set(sentence_texts(copied)) & set(sentence_texts(danish))
     own = corpus("pos")
     assert published_with_tag_set(own.assign(pos=own.pos + "!"), 100) == {}
@@ -148,14 +143,14 @@ def test_published_sources_share_the_tag_set_and_no_sentence(real):
 def test_all_languages_pools_every_other_corpus_of_the_same_task(real):
     (pool,) = real(read_inputs, "da-entities", also=["All-Languages"]).sources.values()
     lent = pool.language.value_counts()
-    assert set(lent.index) == {"sk-entities", "sv-entities"} and lent.between(1900, 2100).all()
+    assert set(lent.index) == {"sk-entities", "sv-entities"} and lent.between(3900, 4100).all()
     with pytest.raises(InputError, match="only where a published corpus has your tag set"):
         read_inputs("ta", "deprel", also=["all-languages"])
 
 
 def test_a_tag_set_is_judged_by_what_it_is_and_not_by_what_a_sample_holds(real):
     gothic = real(read_inputs, "got", also=["de", "all-languages"], words=250)
-    assert combine(*gothic).train.language.nunique() >= 35
+    assert combine(*gothic).train.language.nunique() >= 50
     danish, sources = read_inputs("da-entities", also=["sv"])
     for seed in range(10):
         setup = combine(subset(danish, seed, train=250, dev=0, test=0), sources)

@@ -71,3 +71,14 @@ def test_decoding_finds_the_best_legal_sequence_of_each_sentence(lengths, seed):
         ]
         expected += legal[scores[np.arange(len(scores)), legal].sum(axis=1).argmax()]
     assert best_legal(np.vstack(sentences), LABELS, starts_of(sentences)).tolist() == expected
+
+
+def test_bilou_scores_as_bioes_and_a_word_with_no_label_counts_as_outside_on_both_sides():
+    gold = ["B-A", "L-A", "U-A", "B-A", None, "I-A", "L-A"]
+    found = ["B-A", "L-A", "U-A", "U-A", "U-A", "O", "U-A"]
+    ours = tagging_scores(pd.DataFrame({"sentence": 1, "gold": gold}), np.array(found, object))
+    as_bioes = [
+        [tag.replace("L-", "E-").replace("U-", "S-") if known else "O" for tag, known in pairs]
+        for pairs in (zip(side, gold, strict=True) for side in (gold, found))
+    ]
+    assert ours["span_f1"] == pytest.approx(100 * metrics.f1_score(as_bioes[:1], as_bioes[1:]))

@@ -132,7 +132,7 @@ def test_the_papers_network_tags_new_words_and_a_long_sentence(cli, corpus, tmp_
     aux = write(tmp_path / "length", corpus[:200], "length")
     (vectors := tmp_path / "vectors").write_text("".join(f"{w} 1 0\n" for w in corpus.word[::2]))
     given = "--train", train, "--aux", aux, "--vectors", vectors, "--out", tmp_path / "model"
-    assert "Dev accuracy 100.00%" in cli("train-tagger", *given).stdout
+    assert "Estimated accuracy 100.00%" in cli("train-tagger", *given).stdout
     (text := tmp_path / "new.txt").write_text("ka žubo runis\nka delis\n" + "ka lumo bedis " * 100)
     found = tags(cli("tag", tmp_path / "model", text).stdout)
     assert found[:5] == ["DET", "NOUN", "VERB", "PRON", "VERB"] and len(found) == 305

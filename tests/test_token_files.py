@@ -1,15 +1,14 @@
 """Reading and writing tagged text."""
 
-import json
 from contextlib import suppress
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compound_lib.errors import DataWarning, InputError
 from compound_lib.io import tokens
-from compound_lib.io.token_output import as_columns, as_conllu, as_json_lines
+from compound_lib.io.token_output import as_columns, as_conllu
 from compound_lib.io.tokens import read_tokens
 
 CONLLU = """\
@@ -68,7 +67,7 @@ def test_conllu_ranges_empty_nodes_spaces_and_hashes(read, text):
 
 
 def test_tagging_conllu_changes_one_column_of_the_words_and_nothing_else(read):
-    before, after = CONLLU.split("\n"), as_conllu(read(CONLLU), "abcde").split("\n")
+    before, after = CONLLU.split("\n"), as_conllu(read(CONLLU), {"upos": "abcde"}).split("\n")
     assert after[len(before) :] == ["", ""]
     cells = (
         zip(a.split("\t"), b.split("\t"), strict=True) for a, b in zip(before, after, strict=False)
@@ -92,12 +91,11 @@ words = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_
 
 @given(st.lists(st.lists(words, min_size=3, max_size=5), min_size=1, max_size=4))
 def test_any_words_survive_from_lines_to_each_format_and_back(read, lines):
-    assume(not all(word.isdigit() for line in lines for word in line))  # those would be ids
-    file = read("\n".join(map(" ".join, lines)), ["TAG"], read_as="text")
-    tags = ["NOUN"] * len(file.words)
+    lines = [["Yes", *line] for line in lines]  # digits alone would be ids
+    file = read("\n".join(map(" ".join, lines)), ["TAG"], read_as="tokens")
+    tags = {"upos": ["NOUN"] * len(file.words)}
     for write in as_conllu, as_columns:
         assert sentences(read(write(file, tags))) == [[(w, "NOUN") for w in line] for line in lines]
-    assert [json.loads(x)["words"] for x in as_json_lines(file, tags, tags).splitlines()] == lines
 
 
 PIECES = [*'\t\n ,;|"#_=-1a', "\n\n", "word", "tag", "B-X", "\ufeff", "\xa0", "\r", "²", "\t_" * 8]
@@ -109,8 +107,8 @@ def test_any_bytes_give_words_or_a_refusal(read, content, tags):
     with suppress(InputError):
         file = read(content, tags)
         assert all(file.words) and file.starts.iloc[0]
-        assert all(len(file.labels(name)) == len(file.words) for name in file.columns())
-        assert as_conllu(file, ["X"] * len(file.words)).endswith("\n\n")
+        assert all(len(file.labels(name)) == len(file.words) for name in file.columns)
+        assert as_conllu(file, {"upos": ["X"] * len(file.words)}).endswith("\n\n")
 
 
 EIGHT = [["The", "cat", "sleeps", "."], ["A", "dog", "barks", "."]]
@@ -165,8 +163,10 @@ def test_odd_words_stay_as_they_came(read, text, found):
 
 def test_comments_are_written_back_with_their_sentences(read):
     file = read(LAYOUTS["comments"], ["X"])
-    assert as_columns(file, "X" * 8) == laid_out("{w}\tX", before="# sent_id = {s}\n") + "\n"
-    assert "\n\n# sent_id = 2\n# text = A dog barks .\n1\tA\t" in as_conllu(file, "X" * 8)
+    assert (
+        as_columns(file, {"tag": "X" * 8}) == laid_out("{w}\tX", before="# sent_id = {s}\n") + "\n"
+    )
+    assert "\n\n# sent_id = 2\n# text = A dog barks .\n1\tA\t" in as_conllu(file, {"upos": "X" * 8})
 
 
 FEATURES = "1\ther\t_\tPRON\tP\tCase=Acc|Number=Sing\t0\troot\t_\tname=B-PER\n"
@@ -188,7 +188,7 @@ def test_a_column_by_number_name_or_key(read, column, tags):
 
 
 def test_a_tag_replaces_one_feature_and_leaves_the_others(read):
-    lines = as_conllu(read(FEATURES), ["_", "Gen"], "feats:Case").split("\n")
+    lines = as_conllu(read(FEATURES), {"feats:Case": ["_", "Gen"]}).split("\n")
     assert [line.split("\t")[5] for line in lines[:2]] == ["Number=Sing", "Case=Gen"]
 
 

@@ -1,13 +1,17 @@
 """Stored runs, worker processes and a real Dask cluster on loopback."""
 
 import errno
+import io
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,13 +19,14 @@ import psutil
 import pytest
 
 from compound_lib import open_study
-from compound_lib.engine.cache import recall
+from compound_lib.engine.cache import cached, cached_each, recall
 from compound_lib.engine.keys import code_version
 from compound_lib.engine.workers import _foretell
 from compound_lib.errors import DataWarning, InputError
 from compound_lib.io.archives import write_arrays
 
 MODELS, SEEDS = ["STL", "TL_E"], 4
+COMMAND = Path(sys.executable).with_name("compound-study")
 RUNS = 2 * len(MODELS) * SEEDS
 
 
@@ -101,8 +106,9 @@ def test_kill_9_beside_another_command_on_the_same_cache(serial, train, cache, t
     assert len(stored(cache)) == RUNS
 
 
-def test_dask_equals_serial_though_a_worker_dies(serial, train, cache, tmp_path, monkeypatch):
-    from distributed import Client
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """A scheduler's address, and a function that starts a worker."""
 
     def start(*args):
         command = [sys.executable, "-m", "dask", *args, "--host", "127.0.0.1", "--no-dashboard"]
@@ -117,27 +123,79 @@ def test_dask_equals_serial_though_a_worker_dies(serial, train, cache, tmp_path,
         start("scheduler", "--port", "0", "--scheduler-file", str(file), *local)
         wait_for(lambda: file.exists() and file.read_text().strip().endswith("}"))
         address = json.loads(file.read_text())["address"]
-        workers = [start("worker", address, "--nthreads", "1", "--no-nanny", *local) for _ in "ab"]
-        with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-        at_death = []
+        yield address, lambda: start("worker", address, "--nthreads", "1", "--no-nanny", *local)
 
-        def kill_one():
-            wait_for(lambda: len(stored(cache)) >= 2)
-            workers[0].kill()
-            at_death.append(len(stored(cache)))
 
-        threading.Thread(target=kill_one, daemon=True).start()
-        pd.testing.assert_frame_equal(train(scheduler=address), serial)
+def test_dask_equals_serial_though_a_worker_dies(serial, train, cache, cluster, tmp_path):
+    from distributed import Client
+
+    address, start_worker = cluster
+    workers = [start_worker() for _ in "ab"]
+    with Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=120)
+    at_death = []
+
+    def kill_one():
+        wait_for(lambda: len(stored(cache)) >= 2)
+        workers[0].kill()
+        at_death.append(len(stored(cache)))
+
+    threading.Thread(target=kill_one, daemon=True).start()
+    pd.testing.assert_frame_equal(train(scheduler=address), serial)
     assert at_death[0] < RUNS
     assert not (tmp_path / "their cache").exists()
 
 
-@pytest.mark.parametrize(("seconds", "said"), [(30, ["about 47 min to go"]), (0.1, [])])
-def test_the_time_left_is_told_once_and_ignores_the_slow_start(capsys, seconds, said):
-    for count in range(1, 101):
-        _foretell([600 + seconds * at for at in range(count)], room=2, total=100)
+def test_run_waits_for_a_worker_gives_it_every_job_and_keeps_a_second_run_out(
+    cli, cache, cluster, tiny_vectors, tmp_path
+):
+    from distributed import Client
+
+    address, start_worker = cluster
+    given = ["run", "3", "--data", "sample", "--vectors", tiny_vectors, "--quick"]
+    given += ["--scheduler", address, "--out", str(tmp_path / "out")]
+    with subprocess.Popen([COMMAND, *given], stderr=subprocess.PIPE, text=True) as run:
+        assert any("Waiting for a worker" in line for line in run.stderr)
+        assert "Another run is writing" in cli(*given).stderr and not stored(cache)
+        start_worker()
+        run.communicate()
+    with Client(address, set_as_default=False) as client:
+        (ran,) = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
+    assert run.returncode == 0 and ran == len(stored(cache)) == 2
+
+
+def test_ctrl_c_prints_one_line(cache, tiny_vectors, tmp_path):
+    given = ["run", "3", "--data", "sample", "--vectors", tiny_vectors, "--out", tmp_path / "out"]
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen([COMMAND, *given], **options) as run:
+        wait_for(lambda: stored(cache))
+        os.killpg(run.pid, signal.SIGINT)
+        said = run.communicate()[1]
+    assert said.endswith("Stopped. Finished runs are kept.\n") and "Traceback" not in said
+
+
+@pytest.mark.parametrize(("total", "said"), [(1006, ["about 500 min to go"]), (7, [])])
+def test_the_time_left_goes_by_size_is_told_once_and_ignores_the_slow_start(capsys, total, said):
+    for count in range(1, 8):
+        _foretell([(600 + 30 * at, 1) for at in range(count)], room=2, total=total)
     assert re.findall(r"about .* to go", capsys.readouterr().out) == said
+
+
+def test_an_edit_encodes_only_what_changed_and_the_cache_stays_within_its_size(cache, monkeypatch):
+    monkeypatch.setattr("compound_lib.engine.cache.MOST_BYTES", 10**6)
+
+    def compute(_, items):
+        print(*items)
+        return [bytes(10_000)] * len(items)
+
+    with redirect_stdout(io.StringIO()) as printed:
+        for items in [1, 2], [1, 3], *(range(at, at + 20) for at in range(10, 400, 20)):
+            cached_each(compute, None, items)
+    assert printed.getvalue().startswith("1 2\n3\n")
+    assert (cache / "vectors/sentences.sqlite").stat().st_size < 1.1e6
+    for seed in range(5):
+        cached(lambda seed: {"a": np.full(50_000, seed)}, seed)
+    assert len(list(cache.glob("vectors/*.npz"))) == 2
 
 
 def test_the_cache_never_unpickles(cache):

@@ -239,7 +239,7 @@ class _Training:
             shares += [min(1, len(rows) / len(sources[0])) / BATCH] * BATCH
         drawn, done = np.hstack(batches), (np.arange(steps) + 0.5) / steps
         pace = np.minimum(done / WARM_UP, 1 - done).astype("float32")
-        peak = np.float32(self.learner.learning_rate or RATE / np.sqrt(steps))
+        peak = tf.constant(self.learner.learning_rate or RATE / np.sqrt(steps), "float32")
 
         def chunk(number: int) -> float:
             now = slice(number * CHUNK, (number + 1) * CHUNK)

@@ -26,7 +26,8 @@ class Inputs(NamedTuple):
     sources: dict[str, pd.DataFrame]
 
 
-def _lent_words(name: str, task: str, words: int) -> pd.DataFrame:
+def lent_words(name: str, task: str, words: int) -> pd.DataFrame:
+    """So many training words of a published corpus, with its usual labels as `task`."""
     files = CorpusFiles.open(name, only_train=True)
     return subset(files.table(**{task: files.choose()}), train=words)
 
@@ -46,7 +47,7 @@ def published_with_tag_set(
     found: dict[str, pd.DataFrame] = {}
     try:
         for name in [name for name in known if PUBLISHED.language[name] != own][:most]:
-            lent = _lent_words(name, task, words)
+            lent = lent_words(name, task, words)
             kept = without_sentences(lent, corpus)
             if len(kept) and standard_set(label_types(lent, task)) == tag_set:
                 found[name] = kept
