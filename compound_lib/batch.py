@@ -73,8 +73,9 @@ def _load_part_one(chosen: Mapping[Path, Values], given: Values) -> Study:
                     "separate folders."
                 )
     values = {name: value for name, (value, _) in together.items()}
+    all_have_folds = all("folds" in own for own in chosen.values())
     where = {name: given[name] for name in NO_SETTING & given.keys()}
-    study = compounds.load_study(compounds.Parameters.read(where | values))
+    study = compounds.load_study(compounds.Parameters.read(where | values), all_have_folds)
     vectors = study.parameters.vectors
     print(f"Data: {study.notice or study.data}. Vectors: {vectors}.", file=sys.stderr)
     return study

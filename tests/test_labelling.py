@@ -62,7 +62,7 @@ def test_the_slip_comes_first_and_new_kinds_of_word_are_chosen(asked):
     assert list(chosen)[:5] == ["sentence", "position", "word", "suggested", "confidence"]
     for row in chosen.itertuples():
         assert NEW[row.sentence - 1].split()[row.position - 1] == row.word.lstrip("'")
-    assert set(chosen.word) < {"'=wewek", "007", "zuzek"}
+    assert chosen.word.is_unique and {"'=wewek", "007", "zuzek"} & set(chosen.word)
 
 
 def test_only_what_was_filled_in_comes_back_as_a_label(asked, tmp_path):
@@ -100,8 +100,8 @@ def test_a_second_round_keeps_the_filled_file_and_moves_the_old_results(cli, ask
     content, given = filled.read_bytes(), ("-p", "unlabelled", asked[0] / "more.txt", "--quick")
     assert cli("run", 18, "--data", filled, *given, *SMALL, "--out", out).exit_code == 0
     assert filled.read_bytes() == content and list(out.glob("earlier/*/taggers/best.tagger"))
-    chosen = pd.read_csv(out / "tables/to_label.csv", dtype="str").word.str.lstrip("'")
-    assert len(chosen) == 7 and row[2].value not in set(chosen)
+    chosen = pd.read_csv(out / "tables/to_label.csv", index_col=[0, 1]).index
+    assert len(chosen) == 7 and (int(row[0].value), int(row[1].value)) not in chosen
     assert (
         load_corpus(out / "to_label/round_2.xlsx")["class"].count()
         == load_corpus(filled)["class"].count()

@@ -213,3 +213,29 @@ def test_an_edited_corpus_moves_the_results_aside(parameter, tmp_path):
         given = {parameter: write(tmp_path / "mine", english_corpus(sentences), "pos")}
         open_question("q", out=tmp_path / "out", **given).table(pd.DataFrame([1]), "mine", "")
     assert len(list(tmp_path.glob("out/earlier/*/tables/mine.csv"))) == 1
+
+
+def test_notebook_9_on_a_small_table_with_no_dev_and_few_second_labels(
+    cli, sample, tiny_vectors, tmp_path
+):
+    mine = sample.sample(80, random_state=0).assign(split=["train"] * 60 + ["test"] * 20)
+    mine.loc[mine.index[15:], "pcedt"] = None
+    mine.to_csv(data := tmp_path / "mine.csv", index=False)
+    given = (
+        "--vectors",
+        tiny_vectors,
+        "--seeds",
+        1,
+        "-p",
+        "epochs",
+        1,
+        "-p",
+        "folds",
+        2,
+        "--jobs",
+        1,
+    )
+    result = cli("run", 9, "--data", data, *given, "--out", tmp_path / "out")
+    assert result.exit_code == 0, result.stderr
+    assert result.stdout.count("no model clearly beats the majority") == 2
+    assert "majority" in (tmp_path / "out/tables/one_label_set.csv").read_text("utf-8")

@@ -8,10 +8,14 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
 from notebook_tools import outputs, tagged
 
 from benchmarks.pages import definitions
 from compound_lib.compounds.study import Parameters
+from compound_lib.errors import InputError
+from compound_lib.metrics import accuracy
+from compound_lib.stats import score_table
 from compound_lib.study.notebooks import default_parameters, execute, find_notebooks, question_of
 from compound_lib.study.teaching import feedback, show_view, widget
 from compound_lib.tagging.study import Parameters as PartTwo
@@ -63,6 +67,9 @@ def test_the_reference_lists_each_parameter_with_its_notebooks_and_default():
         (1001, np.int64(1000), "too high"),
         (pd.Series([1, 1]), 1, "yours is a Series"),
         (["a"], {"a"}, "the answer is a set"),
+        (0.3, 0.3412, "Correct"),
+        (0.4, 0.3412, "too high"),
+        ("Smaller than claimed", "smaller than claimed", "Correct"),
         ("holds", "reversed", "Not yet"),
         ([1, 3], [1, 2], "in case 2: 3 is too high. Hint: Count."),
         ([..., ...], [1, 2], "Not answered"),
@@ -97,9 +104,44 @@ def test_clicking_a_confusion_lists_its_compounds():
     predictions = pd.DataFrame(map(str.split, rows), columns=columns).assign(task="t")
     confused = definitions("06").mistakes(predictions)
     shown = []
+    with pytest.raises(InputError, match="Choose from TL_E"):
+        definitions("06").fixes_and_breaks(pd.DataFrame({"model": ["STL", "TL_E"]}), "tl_e")
     choices, _ = widget(lambda name: shown.append(confused[name]), "", list(confused)).children
     choices.index = 1
     assert [table.to_numpy().tolist() for table in shown] == [
         [["a", "x", 2], ["b", "y", 1]],
         [["c", "z", 1]],
     ]
+
+
+def test_a_second_hidden_layer_can_be_added_as_notebook_3_invites():
+    page = definitions("03")
+
+    def deeper(matrix, n_labels, settings, start):
+        words, pair = page.two_words(matrix, settings)
+        hidden = page.hidden_layer(pair, settings, start)
+        hidden = page.hidden_layer(hidden, settings, start)
+        return page.keras.Model(words, page.softmax_layer(n_labels[0], start)(hidden))
+
+    network = page.build(deeper, np.ones((9, 4)), [3], Parameters().settings, seed=[0])
+    assert network.count_params() == 9 * 4 + (8 + 1) * 4 + (4 + 1) * 4 + (4 + 1) * 3
+
+
+@pytest.mark.parametrize("edit", ["seeds = 1 + 1", "seeds = 0"])
+def test_no_result_is_shown_under_parameters_that_did_not_make_it(edit):
+    shell = InteractiveShell.instance()
+    opening = "from compound_lib import open_question\nquestion = open_question('q', globals())"
+    try:
+        for cell in "seeds = 3", opening, edit, *[opening] * (edit == "seeds = 0"):
+            shell.run_cell(cell, store_history=True)
+        assert "still uses 3" in str(shell.run_cell("question.say('A result')").error_in_exec)
+        for cell in "seeds = 2", "test = {}", opening, "question.say('A result')":
+            assert shell.run_cell(cell, store_history=True).success
+    finally:
+        InteractiveShell.clear_instance()
+
+
+def test_an_interval_stays_within_the_range_of_its_measure():
+    rows = pd.DataFrame({"gold": 1, "predicted": [0] + [1] * 29, "seed": 0, "item": range(30)})
+    row = score_table(rows.assign(model="a"), accuracy, ["model"], ["item"]).iloc[0]
+    assert 85 < row.low < row["mean"] < row.high == 100

@@ -65,7 +65,7 @@ REFUSED = {
     "holds ids": laid_out("w{s}.{i}\t{w}\t{t}"),
     "starts with 'en:'": laid_out("en:{w}\t{t}"),
     "line 4: 'BLOC'": laid_out(PAIR).replace("B-LOC", "BLOC", 1),
-    "global.columns": "1\tAda" + "\t_" * 11,
+    "global.columns": "1\tAda\t_\tX\t_\t_\t0\troot" + "\t_" * 5,
     "word/TAG": "Ada/PROPN saw/VERB Rome/PROPN ./PUNCT\n",
     "<s>": "<s>\nAda\tX\n</s>\n",
     "#BOS": "#BOS 1\nAda\tX\n#EOS 1\n",
@@ -101,7 +101,9 @@ def test_a_refusal_names_its_cause(cause, tmp_path):
 def test_a_workbook_and_a_packed_file(tmp_path):
     (packed := tmp_path / "mine.tsv.gz").write_bytes(gzip.compress(laid_out(PAIR).encode()))
     assert_right(load_corpus(packed))
-    rows = pd.DataFrame(line.split("\t") for line in laid_out(PAIR, "Word\tTag\n").splitlines())
+    rows = pd.DataFrame(
+        x.split("\t") for x in laid_out(PAIR, "Word\tTag\n", gap="\t\n").splitlines()
+    )
     with pd.ExcelWriter(book := tmp_path / "mine.xlsx") as sheets:
         for name in "one", "two":
             rows.to_excel(sheets, sheet_name=name, header=False, index=False)

@@ -29,10 +29,15 @@ def two_words(matrix: np.ndarray, settings: Settings) -> tuple[Tensor, Tensor]:
     return words, layers.Flatten(name="side_by_side")(embedding(words))
 
 
-def hidden_layer(pair: Tensor, settings: Settings, start: Start, name: str = "hidden") -> Tensor:
-    width = pair.shape[-1] // 2
+def hidden_layer(below: Tensor, settings: Settings, start: Start, name: str = "hidden") -> Tensor:
+    depth = getattr(below, "depth", 0)  # so that a further layer gets a name of its own
+    width, name = (
+        (below.shape[-1], f"{name}_then_{depth}") if depth else (below.shape[-1] // 2, name)
+    )
     hidden = layers.Dense(width, settings.activation, kernel_initializer=start(), name=name)
-    return layers.Dropout(settings.dropout)(hidden(pair))
+    output = layers.Dropout(settings.dropout)(hidden(below))
+    output.depth = depth + 1
+    return output
 
 
 def softmax_layer(size: int, start: Start, task: int = 0) -> Any:

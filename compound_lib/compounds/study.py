@@ -106,15 +106,21 @@ def _named(models: Models) -> dict[str, Builder]:
 class Dataset:
     """The compounds that the parameters name, with at most two `tasks`, and their vectors.
 
-    `scored` lists, for each task, the relations that "paper macro-F1" averages over.
+    `scored` lists, for each task, the relations that "paper macro-F1" averages over. A notebook
+    that `cross_validates` sets the split aside, so it needs no labels in dev or test.
     """
 
-    def __init__(self, parameters: Parameters) -> None:
+    def __init__(self, parameters: Parameters, cross_validates: bool) -> None:
         self.parameters = parameters
         self.data, compounds = _load(parameters)
         self.tasks = _choose_tasks(compounds, parameters.tasks)
         self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
-        require_labels(self.compounds, self.tasks, list(SPLITS))
+        labelled = self.compounds[self.tasks].groupby(self.compounds.split).count()
+        if cross_validates and not labelled.reindex(SPLITS, fill_value=0).all(axis=None):
+            self.compounds["split"] = self.compounds.split.where(
+                self.compounds.split == "unused", "train"
+            )
+        require_labels(self.compounds, self.tasks, ["train"] if cross_validates else list(SPLITS))
         self.words = vocabulary(self.compounds)
         self.models = list(MODELS if len(self.tasks) == 2 else MODELS[:1])
         self.has_paper = self.data == "fares2016" and self.tasks == list(paper.SCORED)
@@ -172,9 +178,9 @@ class Dataset:
                 yield Run(job, model, task, seed, items, variant, labels, prefix)
 
 
-def load_study(parameters: Parameters) -> Study:
+def load_study(parameters: Parameters, cross_validates: bool = False) -> Study:
     """Reads the data, and touches no result folder."""
-    dataset = Dataset(parameters)
+    dataset = Dataset(parameters, cross_validates)
     notice = SAMPLE_NOTICE if dataset.data == "sample" else ""
     summary = (
         f"Data: {notice or dataset.data} ({len(dataset.compounds):,} compounds; labels: "
@@ -187,4 +193,6 @@ def load_study(parameters: Parameters) -> Study:
 
 def open_study(namespace: Mapping[str, object] | None = None, **changes: object) -> Study:
     """A study of compounds, from the parameters among a notebook's `globals()` and keywords."""
-    return load_study(Parameters.read(namespace, **changes)).start(namespace or {}, changes)
+    namespace = namespace or {}
+    study = load_study(Parameters.read(namespace, **changes), "folds" in {*namespace, *changes})
+    return study.start(namespace, changes)

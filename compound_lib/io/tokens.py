@@ -24,7 +24,10 @@ from compound_lib.io.token_columns import (
 from compound_lib.io.token_file import FIELDS, Lines, Rows, TokenFile, cell_table
 
 MOST_LINES, MOST_WORDS = 5_000_000, 10_000  # in a file, and in a sentence
-CONLLU_ROW = re.compile(r"1(-\d+)?((\t[^\t]*){9}\s*$|([ ,;]+\S+){8}[ ,;]+(_|\S+=\S+)$)")
+CONLLU_ROW = re.compile(
+    r"1(-\d+)?((\t[^\t]*){9}\s*$|(\t[^\t]+){5}\t\d+\t[a-z:]+(\t[^\t]+){3}"  # ten columns, or more
+    r"|([ ,;]+\S+){8}[ ,;]+(_|\S+=\S+)$)"  # or ten with no tabs
+)
 OTHER_FORMATS = {  # by a line that gives each away
     r"#FORMAT=WebAnno": "this is WebAnno TSV. Export the project as CoNLL-U or CoNLL 2002",
     r"<s( [^>]*)?>$": "markup such as <s> is not read. Delete it, and end each sentence with a blank line",  # noqa: E501
@@ -177,7 +180,7 @@ def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
     are_ids = len(words) > 2 and words[:1000].str.fullmatch(r"\w{0,4}?\d+([\W_]\w?\d+)*").all()
     for at in file.cells if are_ids else [file.word_column]:
         if (file.cells[at][:1000].str.count(" ") > 1).mean() >= 0.5:
-            plain = "" if tags is None else ", or give tag the bare sentences"
+            plain = "" if tags is None else ", or give tag bare sentences with --read-as text"
             raise InputError(
                 f"{path}: column {at} holds sentences. Put a word on each line{plain}."
             )

@@ -30,7 +30,7 @@ from compound_lib.tagging.setup import (
 from compound_lib.tagging.sources import read_inputs
 from compound_lib.tagging.spans import score_in_words, sentence_starts, spans, tagging_scores
 
-FOLDS, ENOUGH_WORDS = 10, 5000  # to estimate the score, folds are scored until so many words were
+FOLDS, ENOUGH_WORDS = 5, 5000  # to estimate the score, folds are scored until so many words were
 Found = Mapping[str, tuple[np.ndarray, np.ndarray]]  # for each task, its tags and their confidence
 
 
@@ -42,7 +42,7 @@ def _folds_to_score(corpus: pd.DataFrame) -> Iterator[pd.DataFrame]:
     if folds.nunique() < 2:
         raise InputError("Too few sentences to train on. Are the breaks between sentences missing?")
     scored = 0
-    for fold in sorted(folds.unique(), key=lambda fold: fold * 3 % FOLDS):  # from all over the file
+    for fold in sorted(folds.unique(), key=lambda fold: fold * 2 % FOLDS):  # from all over the file
         if scored < ENOUGH_WORDS:
             is_dev = train.sentence.map(folds) == fold
             scored += (is_dev & labelled).sum()

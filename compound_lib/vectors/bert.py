@@ -66,10 +66,10 @@ class Weights:
 
         self.file = safe_open(path, "numpy")
         stored = self.file.keys()
-        prefix = next((name.removesuffix(TABLE) for name in stored if name.endswith(TABLE)), "")
+        self.prefix = next((n.removesuffix(TABLE) for n in stored if n.endswith(TABLE)), "")
         self.names = {}
         for name in stored:
-            usual = name.removeprefix(prefix)
+            usual = name.removeprefix(self.prefix)
             for pattern, replacement in USUAL_NAMES.items():
                 usual = re.sub(pattern, replacement, usual)
             self.names[usual] = name

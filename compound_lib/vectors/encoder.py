@@ -121,19 +121,21 @@ def _spans(ends: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
 
 @contextmanager
 def _as_first_published(folder: Path, config: dict[str, Any]) -> Iterator[Path]:
-    """keras-hub wants BERT's pooler, which many exports lack, and before 0.32 its first names."""
+    """keras-hub wants a prefix and a pooler, which exports lack, and BERT's first names."""
     weights, width = Weights(folder / "model.safetensors"), config["hidden_size"]
+    family = config["model_type"].removeprefix("xlm-")
     wanted = {"bert.pooler.dense.bias", "bert.embeddings.LayerNorm.gamma"}
-    if config["model_type"] != "bert" or wanted.issubset(weights.names.values()):
+    if weights.prefix and (family != "bert" or wanted.issubset(weights.names.values())):
         yield folder
         return
     arrays = {
-        "bert.pooler.dense.weight": np.zeros((width, width), "float32"),
-        "bert.pooler.dense.bias": np.zeros(width, "float32"),
+        f"{family}.pooler.dense.weight": np.zeros((width, width), "float32"),
+        f"{family}.pooler.dense.bias": np.zeros(width, "float32"),
     }
-    for name in weights.names:
-        first_name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
-        arrays[f"bert.{first_name}"] = weights[name]
+    for usual, name in weights.names.items():
+        if family == "bert":
+            name = usual.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+        arrays[f"{family}.{name}"] = weights[usual]
     with TemporaryDirectory(ignore_cleanup_errors=True) as name:
         save_file(arrays, Path(name, "model.safetensors"))
         shutil.copy(folder / "config.json", name)
