@@ -1,69 +1,61 @@
 """Is notebook 17's advice right where we know the answer? python -m benchmarks.adviser [NAME ...]
 
-Each corpus is 2,000 words of POS tags from a published treebank, scored on 5,000 others. The
-notebook itself is run on it, with ten seeds.
+Each corpus is 2,000 words of POS tags from a published corpus, which the notebook itself
+cross-validates, with ten seeds.
 """
 
 import sys
-from collections.abc import Iterator
-from pathlib import Path
+from itertools import cycle, islice
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from compound_lib import gather_results, load_corpus
+from compound_lib import gather_results
 from compound_lib.batch import run_study
 from compound_lib.tagging.corpora import shuffled_sentences
+from compound_lib.tagging.sources import read_inputs
 
-WORDS, LANGUAGES, DRAWS = 2000, ("da", "sv", "fi", "es", "he"), 8
-Parts = dict[str, pd.DataFrame]
-
-
-def corpora(language: str, draws: int) -> Iterator[Parts]:
-    """Each draw divides the same sentences anew: into train, as many more, and dev."""
-    whole = load_corpus(language)[["sentence", "word", "upos"]]
-    lengths = shuffled_sentences(whole)
-    pool = whole[whole.sentence.isin(lengths.index[lengths.cumsum() < 10_000])]
-    for draw in range(draws):
-        ends = pool.sentence.map(shuffled_sentences(pool, draw).cumsum())
-        part = np.select([ends <= WORDS, ends <= 2 * WORDS], ["train", "more"], "dev")
-        yield {name: pool[part == name] for name in ("train", "more", "dev")}
+WORDS, LANGUAGES, CANDIDATES = 2000, ("bam", "luo", "da"), 4
 
 
-def advise(parts: Parts, kind: str, candidate: pd.DataFrame) -> pd.DataFrame:
+def two_parts(language: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A corpus, and as many more words."""
+    whole = read_inputs(language).corpus.query("split == 'train'")
+    whole = whole[["sentence", "word", whole.columns[-1]]].set_axis(
+        ["sentence", "word", "tag"], axis=1
+    )
+    ends = whole.sentence.map(shuffled_sentences(whole).cumsum())
+    return whole[ends <= WORDS], whole[(ends > WORDS) & (ends <= 2 * WORDS)]
+
+
+def advise(corpus: pd.DataFrame, kind: str, candidates: list[pd.DataFrame]) -> pd.DataFrame:
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        for split, words in {"train": parts["train"], "dev": parts["dev"], kind: candidate}.items():
-            words.to_csv(folder / f"{split}.csv", index=False)
-        run_study(["17"], {"data": name, kind: f"{name}/{kind}.csv", "out": f"{name}/out"})
-        table = gather_results(folder / "out", "what_helps").drop(columns=["folder", "candidate"])
-        return table.head(1).assign(expected_of_doubling=table.gain.iloc[-1])
+        files = [f"{name}/{at}.csv" for at in range(len(candidates) + 1)]
+        for file, words in zip(files, [corpus, *candidates], strict=True):
+            words.to_csv(file, index=False)
+        run_study(["17"], {"data": files[0], kind: ",".join(files[1:]), "out": f"{name}/out"})
+        return gather_results(f"{name}/out", "what_helps").drop(columns="folder")
 
 
-def noise() -> pd.DataFrame:
+def noise(language: str) -> pd.DataFrame:
     """Random labels: on the corpus's own sentences, or on new ones, in turn."""
-    rng, tables = np.random.default_rng(0), []
-    for language in LANGUAGES:
-        for draw, parts in enumerate(corpora(language, DRAWS)):
-            words = parts["more" if draw % 2 else "train"]
-            labels = rng.integers(rng.integers(2, 20), size=len(words))
-            tables.append(advise(parts, "aux", words.assign(upos=[f"N{n}" for n in labels])))
-    return pd.concat(tables)
+    rng, parts, candidates = np.random.default_rng([*language.encode()]), two_parts(language), []
+    for words in islice(cycle(parts), CANDIDATES):
+        labels = rng.integers(rng.integers(2, 20), size=len(words))
+        candidates.append(words.assign(tag=[f"N{n}" for n in labels]))
+    return advise(parts[0], "aux", candidates).head(CANDIDATES)
 
 
-def planted() -> pd.DataFrame:
-    """2,000 more words of the same corpus. Draw 0 served to choose the curve's form."""
-    tables = {
-        (language, draw): advise(parts, "also", parts["more"])
-        for language in LANGUAGES
-        for draw, parts in enumerate(corpora(language, 3))
-        if draw
-    }
-    return pd.concat(tables)
+def planted(language: str) -> pd.DataFrame:
+    """2,000 more words of the same corpus, beside what the notebook expects of doubling."""
+    corpus, more = two_parts(language)
+    table = advise(corpus, "also", [more])
+    return table.head(1).assign(expected=table.gain.iloc[-1])
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["planted", "noise"]:
-        table = {"planted": planted, "noise": noise}[name]()
+        trial = {"planted": planted, "noise": noise}[name]
+        table = pd.concat({language: trial(language) for language in LANGUAGES})
         print(table.round(2).to_string(), table.verdict.value_counts().to_string(), sep="\n")

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from compound_lib import CompoundClassifier, load_compounds, lookup_vectors, open_study
+from compound_lib import CompoundClassifier, load_compounds, load_corpus, lookup_vectors, open_study
 from compound_lib.cli import main
 from compound_lib.compounds.builders import MODELS, Settings
 from compound_lib.compounds.networks import STL, build_network
@@ -30,9 +30,11 @@ from compound_lib.engine.training import Recipe
 from compound_lib.engine.workers import WORKER_ENVIRONMENT
 from compound_lib.tagging import networks as taggers
 from compound_lib.tagging.bigru import BiGRU
-from compound_lib.tagging.corpora import load_treebank, split_files
+from compound_lib.tagging.corpora import load_treebank, sentences_of, split_files, subset
 from compound_lib.tagging.setup import combine
-from compound_lib.tagging.vectors import WordVectors
+from compound_lib.tagging.vectors import ContextVectors, WordVectors
+from compound_lib.vectors.encoder import Encoder
+from compound_lib.vectors.hub import XLM_R
 from compound_lib.vectors.lookup import Vectors
 
 RUN = "run", "--data", "fares2016"
@@ -174,6 +176,36 @@ def own_corpus(folder: Path) -> None:
         main(command, standalone_mode=False)
 
 
+def _words_of(name: str, words: int, file: Path) -> str:
+    corpus = subset(load_corpus(name), train=words).query("split == 'train'")
+    corpus.drop(columns=["language", "split"]).to_csv(file, index=False)
+    return str(file)
+
+
+def train_tagger(folder: Path) -> None:
+    """`train-tagger` on 25,000 words of Luo, with encoding; and on a tenth of them."""
+    for words in 25_000, 2500:
+        shutil.rmtree(folder / "cache", ignore_errors=True)
+        given = "--train", _words_of("luo", words, folder / "mine.csv"), "--out", str(folder / "t")
+        with timed(f"{words:,} words"):
+            main(["train-tagger", *given], standalone_mode=False)
+
+
+def labelling(folder: Path) -> None:
+    """Notebook 18 with 4,000 labelled and 20,000 unlabelled words of Luo, after encoding."""
+    luo = load_corpus("luo").query("split == 'train'")
+    text = sentences_of(subset(luo, seed=1, train=20_000))
+    (folder / "more.txt").write_text("\n".join(map(" ".join, text)), "utf-8")
+    ContextVectors.of(XLM_R).only([luo])
+    Encoder.unload()
+    given = "--data", _words_of("luo", 4000, folder / "mine.csv"), "--out", str(folder / "out")
+    with timed("notebook 18"):
+        main(
+            ["run", "18", *given, "-p", "unlabelled", str(folder / "more.txt")],
+            standalone_mode=False,
+        )
+
+
 def memory(process: psutil.Process) -> int:
     total = 0
     with suppress(psutil.Error):
@@ -185,7 +217,7 @@ def memory(process: psutil.Process) -> int:
 
 BENCHMARKS: list[Callable[[Path], None]]
 BENCHMARKS = [epoch, study, jobs, vector_file, train, train_best, predict, train_large]
-BENCHMARKS += [quick, tagger, own_corpus]
+BENCHMARKS += [quick, tagger, own_corpus, train_tagger, labelling]
 
 if __name__ == "__main__":
     named = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}

@@ -82,7 +82,7 @@ def masakhane() -> Rows:
 
 
 def few_words() -> Rows:
-    for name in "got", "wo", "bam", "zul", "da":
+    for name in "got", "wol", "wo", "bam", "zul", "da":
         for words in 500, 4000:
             yield from measure(name, None, words, 5000)
 

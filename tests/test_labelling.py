@@ -10,6 +10,7 @@ from corpora import invented_corpus, write
 from notebook_tools import assert_clean
 
 from benchmarks.pages import definitions
+from benchmarks.walkthrough import follow
 from compound_lib import load_corpus
 from compound_lib.errors import InputError
 from compound_lib.tagging import choosing
@@ -115,3 +116,15 @@ def test_the_page_chooses_as_the_package_does_and_within_its_budget():
         chosen = getattr(choosing, name)(pool, 30)
         assert chosen.equals(getattr(definitions("18"), name)(pool, 30))
         assert 28 < len(chosen) <= 30 and pool.doubt[chosen].notna().all()
+
+
+def test_the_walk_through_ends_in_a_better_tagger(real, tmp_path):
+    def quicker(command):
+        command = command.replace("train-tagger", "train-tagger --encoder minilm")
+        return re.sub(r"run 1\d", r"\g<0> --quick --jobs 1 -p encoder minilm", command)
+
+    real(load_corpus, "luo")
+    page = follow(tmp_path, quicker)
+    first, second = map(float, re.findall(r"tag\taccuracy\t(\S+)", page))
+    assert second > first + 3 and '"ringo", ","' in page
+    assert "all-languages" in (tmp_path / "advice/tables/what_helps.csv").read_text("utf-8")

@@ -33,6 +33,7 @@ WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "2",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "7.5e8",  # else compiled graphs pass for a leak, and it restarts
 }
 WORKER_BYTES = 1.5e9
 LOOK_EVERY = 1.0  # seconds, for workers that joined or left a cluster
@@ -58,7 +59,9 @@ def _work(packed: bytes, code: str) -> Arrays:
                 del sys.modules[name]
 
 
-def _end_with(parent: int) -> None:
+def _start_worker(parent: int) -> None:
+    """It ends when its parent does."""
+
     def watch() -> None:
         psutil.Process(parent).wait()
         os._exit(1)
@@ -97,7 +100,11 @@ def open_executor(
     if not scheduler:
         jobs = jobs or usual_jobs()
         executor = loky.get_reusable_executor(
-            jobs, timeout=60, env=WORKER_ENVIRONMENT, initializer=_end_with, initargs=(os.getpid(),)
+            jobs,
+            timeout=60,
+            env=WORKER_ENVIRONMENT,
+            initializer=_start_worker,
+            initargs=(os.getpid(),),
         )
         try:
             yield executor, lambda: jobs

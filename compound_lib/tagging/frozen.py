@@ -19,7 +19,7 @@ from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.model import Model
 from compound_lib.tagging.networks import three_readers
 from compound_lib.tagging.setup import Setup, sentence_texts, stretches
-from compound_lib.tagging.spelling import FEATURES, commonest, feature_ids, spelling_features
+from compound_lib.tagging.spelling import FEATURES, choose_features, feature_ids, spelling_features
 from compound_lib.tagging.steps import ACTIVATIONS, KINDS, as_steps, run_steps, weights_of
 from compound_lib.tagging.vectors import ContextVectors, encode
 
@@ -30,7 +30,6 @@ CHUNK, LEAST_STEPS = 20, 100  # steps in one compiled loop, and in the shortest 
 PASSES = 5  # over the main corpus
 MANY_LABELS = 50  # with more, most are rare, and training is three times as long
 FOLDS, HELD_OUT = 3, 1500  # to fit the trust, folds are held out in turn until so many words were
-TABLE_SIZES = 2**16, 2**18  # few, so that corpora can share a compiled graph
 
 
 def steps_for(words: int, labels: int) -> int:
@@ -210,7 +209,9 @@ class _Training:
         self.heads = [setup.tasks.index(task) for task in setup.outputs]
         self.most_labels = setup.train[self.source == 0][[*setup.outputs]].nunique().max()
         features = spelling_features(setup.train)
-        self.known = commonest(features[(self.gold >= 0).any(axis=1)])
+        labelled, is_main = (self.gold >= 0).any(axis=1), self.source == 0
+        yours, borrowed = features[labelled & is_main], features[labelled & ~is_main]
+        self.known, n_features = choose_features(yours, borrowed)
         self.ids = feature_ids(features, self.known)
 
         main = self.vectors[self.source == 0]
@@ -221,7 +222,6 @@ class _Training:
 
         # Rounded up, so that corpora can share a compiled graph. The spare outputs are never read.
         n_labels = [round_up(len(setup.labels(task).names), 32) for task in setup.tasks]
-        n_features = min(size for size in TABLE_SIZES if size > len(self.known))
         shape = learner.builder, self.vectors.shape[1], n_features, n_labels
         self.graph = compiled_graph(digest(*shape), lambda: Graph(*shape))
 

@@ -26,7 +26,7 @@ IN_CONTEXT = [
     [(1, WORD), (0, END)],
 ]
 FEATURES = OWN + len(IN_CONTEXT)
-MOST_FEATURES = 2**18 - 1  # the commonest are kept
+TABLE_SIZES = 2**16, 2**18  # just two, so that corpora can share a compiled graph
 
 
 @lru_cache(2**18)
@@ -80,10 +80,20 @@ def spelling_features(words: pd.DataFrame) -> np.ndarray:
     return np.column_stack([own, *in_context])
 
 
-def commonest(features: np.ndarray) -> np.ndarray:
-    """The features that get a row in the network's table, commonest first."""
+def commonest(features: np.ndarray) -> pd.Index:
     counts = pd.Series(features[features > 0]).value_counts(sort=False)
-    return counts.sort_values(ascending=False, kind="stable").index[:MOST_FEATURES].to_numpy()
+    return counts.sort_values(ascending=False, kind="stable").index
+
+
+def choose_features(yours: np.ndarray, borrowed: np.ndarray) -> tuple[np.ndarray, int]:
+    """The features that get a row in the network's table, and the size of that table.
+
+    Those of your own words come first. The sources' commonest fill what is left.
+    """
+    own, others = commonest(yours), commonest(borrowed)
+    small, large = TABLE_SIZES
+    size = small if len(own) < 0.75 * small else large
+    return np.concatenate([own, others[~others.isin(own)]])[: size - 1], size
 
 
 def feature_ids(features: np.ndarray, known: np.ndarray) -> np.ndarray:
