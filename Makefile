@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install study test check lowest
+.PHONY: install study overview test check lowest
 
 install: .venv/installed
 
@@ -12,6 +12,9 @@ install: .venv/installed
 
 study: install
 	$(BIN)/compound-study run
+
+overview: install
+	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/00_overview.ipynb
 
 test: install
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder

@@ -72,7 +72,8 @@ def test_the_wheel_holds_the_notebooks_and_runs_anywhere(tiny_vectors, tmp_path)
     alone = "--no-deps", "--no-build-isolation", "--no-index", "--target", tmp_path / "site"
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", *alone, ROOT], check=True)
     shipped = (tmp_path / "site/compound_lib/notebooks").iterdir()
-    assert {path.name for path in shipped} == {path.name for path in find_notebooks(["all"])}
+    assert {path.name for path in shipped} == {path.name for path in find_notebooks(["00", "all"])}
+    assert (tmp_path / "site/compound_lib/docs/tables/verdicts.csv").exists()
     code = "from compound_lib import cli; print(cli.__file__); cli.main()"
     command = [
         sys.executable,

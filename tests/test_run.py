@@ -187,7 +187,9 @@ def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
     (edited := tmp_path / "01_data.ipynb").write_text("mine")
     assert cli("lab", tmp_path).exit_code == 0
     assert edited.read_text() == "mine"
-    assert sorted(p.name for p in tmp_path.iterdir()) == [p.name for p in find_notebooks(["all"])]
+    assert sorted(p.name for p in tmp_path.iterdir()) == [
+        p.name for p in find_notebooks(["00", "all"])
+    ]
 
 
 def test_tensorflow_is_not_loaded_until_a_model_is():

@@ -66,12 +66,12 @@ def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path
         return results.dev.groupby("seed").predicted.agg(list)
 
     def on_page_16(arm, seed):
-        return ranking.joined(main, {"related": sources[more]}, None, arm, seed)
+        return ranking.joined(main, {"related": sources["more.tsv"]}, None, arm, seed)
 
     first = predicted(ranking, on_page_16, arm=["with related"])
     own = {"train": train, "dev": dev, "on_dev": True, "usable": sources, "arms": arms_of(sources)}
     page = definitions("17", **own)
-    second = predicted(page, page.trial, fold=[0], arm=[f"with {more}"])
+    second = predicted(page, page.trial, fold=[0], arm=["with more.tsv"])
     given = "--also", more, "--encoder", "minilm", "--seed", 1, "--out", tmp_path / "model"
     cli("train-tagger", "--train", tmp_path, *given)
     third = sum(Tagger.load(tmp_path / "model").predict(sentences_of(dev)), [])

@@ -9,9 +9,18 @@ from benchmarks import verdicts
 from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
 from benchmarks.pages import definitions
 from compound_lib import metrics
-from compound_lib.compounds import analysis
 from compound_lib.compounds.builders import MODELS
-from compound_lib.stats import ENOUGH_SEEDS, compare, holm, score_table, seed_scores, verdict
+from compound_lib.compounds.study import Parameters
+from compound_lib.stats import (
+    ENOUGH_SEEDS,
+    compare,
+    crossed_bootstrap,
+    holm,
+    interval,
+    score_table,
+    seed_scores,
+    verdict,
+)
 
 LABEL = st.sampled_from("abcd")
 claims = definitions("07")
@@ -130,21 +139,16 @@ def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):
     assert claims.judge_claims(draws, None, 1, quick=True).verdict.str.startswith("no v").all()
 
 
-def test_a_scores_interval_is_shown_between_0_and_100():
-    index = pd.MultiIndex.from_tuples([("STL", "a")], names=["model", "task"])
-    table = pd.DataFrame({"mean": 40.0, "low": -0.6, "high": 102.0}, index)
-    assert analysis.across(table.assign(sd=1), ["task"]).iloc[0, 0] == "40.0 [0, 100]"
-    assert analysis.across(table, ["task"]).iloc[0, 0] == "40.0 [-1, 102]"  # may be a gain
-
-
 def test_the_answer_does_not_count_memorizing_as_a_gain():
     stated = claims.contrasts(pd.DataFrame(), ["a", "b"]).columns
     table = pd.DataFrame({"verdict": "not distinguishable from noise"}, stated)
     table.loc[table.index[[3, 7]], "verdict"] = "holds"
-    assert "no clear gain" in (said := claims.answer(table)) and "no gain from sharing" in said
+    page = definitions("07", first="a", second="b", given=Parameters())
+    assert "no clear gain" in page.answer(table, None)
     table.loc[table.index[1], "verdict"] = "smaller than claimed (provisional)"
-    assert "1 of the 4 ways we tested: TL_E raises b accuracy" in (said := claims.answer(table))
-    assert "provisional" in said
+    said = page.answer(table.assign(**{"paper's size": "ruled out"}), None)
+    assert "clearly helps with: accuracy on b." in said and "provisional" in said
+    assert "ruled out, but our word vectors (minilm) differ" in said
 
 
 def test_halves_leave_test_alone_and_borrow_no_compound_of_ours(sample):
@@ -158,3 +162,13 @@ def test_halves_leave_test_alone_and_borrow_no_compound_of_ours(sample):
         assert data[~train].drop(columns="pcedt").equals(sample[~train].drop(columns="pcedt"))
     assert (same.pcedt.notna() == main)[train].all() and (apart.pcedt.isna() == main)[train].all()
     assert (borrowed.pcedt == "L").equals(train & ~main) and "leak" not in set(borrowed.pcedt)
+
+
+def test_the_crossed_bootstrap_covers_a_mean_that_varies_by_seed_and_by_item():
+    rng, covered = np.random.default_rng(0), []
+    seeds, items = pd.Series(np.repeat(range(10), 40)), pd.Index(np.tile(range(40), 10))
+    for _ in range(200):
+        scores = rng.normal(size=10)[seeds] + 2 * rng.normal(size=40)[items] + rng.normal(size=400)
+        row = interval(crossed_bootstrap(pd.DataFrame({"a": scores}), seeds, items, 300)).iloc[0]
+        covered.append(row.low < 0 < row.high)
+    assert 0.9 < np.mean(covered) < 0.99

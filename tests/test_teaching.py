@@ -86,14 +86,14 @@ def test_a_widget_says_when_it_shows_only_some_rows(capsys):
 
 def test_an_edited_or_misspelt_parameter_is_pointed_out(tmp_path):
     opening = "from compound_lib import open_question\nquestion = open_question('q', globals())"
-    sources = ["seeds = 3\nepoch = 2\nunits = 9", opening, "1", "seeds = 5", "2", opening, "3"]
+    sources = ["seeds = 3\nepoch = 2\nlayers = 9", opening, "1", "seeds = 5", "2", opening, "3"]
     notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, sources)])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "", "language": "python"}
     nbformat.write(notebook, tmp_path / "in.ipynb")
     execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb", {})
     cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
     said = ["".join(output.get("text", "") for output in cell.outputs) for cell in cells]
-    assert "'epoch'" in said[1] and "'epochs'" in said[1] and "units" not in said[1]
+    assert "'epoch'" in said[1] and "'epochs'" in said[1] and "layers" not in said[1]
     assert ["is now 5, but the study still uses 3" in text for text in said].count(True) == 1
     assert "still uses" in said[4]
 

@@ -55,6 +55,9 @@ READ = {
     "CoNLL-U Plus": laid_out("{i}\t{w}\t_\t{t}\t_", PLUS),
     "sentence on first word": laid_out("{first},{w},{t}", "Sentence No.,Word,Tag\n", gap=""),
     "documents": laid_out("d{s},1,{w},{t}", "doc_id,sentence_id,word,tag\n", gap=""),
+    "a stray empty row": laid_out("{s},{w},{t}", "sentence,word,tag\n").replace(
+        "1,saw", ",,\n1,saw"
+    ),
     "text header": laid_out(PAIR, "TEXT\tner_tags\n"),
     "colon in header": laid_out(PAIR, "word\tner:coarse\n"),
     "indented": laid_out("\t{w} {t}"),
@@ -73,6 +76,7 @@ REFUSED = {
     "lists": "tokens,tags\n\"['Ada', 'saw']\",\"['B-PER', 'O']\"\n",
     "holds a space": laid_out("{w} {t}").replace("Rome", "New Rome"),
     "space in place": laid_out(PAIR).replace("Rome\t", "Rome "),
+    "tags where its words": laid_out("{t}\t{w}"),
     "all one sentence": "Ada\tX\n.\tY\n" * 5,
     "numbers in ner_tags": '{"tokens": ["Ada", "saw"], "ner_tags": [1, 0]}',
     "line 2: expected a JSON": '{"tokens": ["a"], "tags": ["X"]}\n{"tokens": ["a"], "tags": []}',

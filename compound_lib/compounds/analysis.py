@@ -53,8 +53,6 @@ def by_unseen(predictions: pd.DataFrame, compounds: pd.DataFrame) -> pd.DataFram
 
 def across(table: pd.DataFrame, levels: list[str]) -> pd.DataFrame:
     """A score table for reading: `levels` across, `mean [low, high]` in each cell."""
-    if "sd" in table:  # scores and not differences, which a widened interval may take out of range
-        table = table.assign(low=table.low.clip(0), high=table.high.clip(upper=100))
     ours = [f"{row.mean:.1f} [{row.low:.0f}, {row.high:.0f}]" for row in table.itertuples()]
     cells = pd.Series(ours, table.index)
     if "paper" in table:

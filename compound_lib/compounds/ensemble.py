@@ -153,7 +153,7 @@ class Ensembles:
             n_train=self.n_train,
             keep_weights=self.keep_weights,
         )
-        return Member(job, list(range(len(self.n_labels))))
+        return Member(job.of_size(self.n_train), list(range(len(self.n_labels))))
 
     def tuned(self, seed: int, only_task: int | None = None) -> Member:
         tasks = list(range(len(self.n_labels))) if only_task is None else [only_task]
@@ -169,7 +169,7 @@ class Ensembles:
             keep_weights=self.keep_weights,
             verbose=self.verbose,
         )
-        return Member(job, tasks)
+        return Member(job.of_size(10 * self.epochs * self.n_train), tasks)
 
     def join(self, members: Sequence[Member], task: int, lift_rare: bool = False) -> Job:
         """The job that adds the members' scores for one task, calibrates them and predicts."""

@@ -186,4 +186,4 @@ def network_job(
         sources=sources,
         source_results=source_jobs,
     )
-    return job, tasks
+    return job.of_size(train.sum() * (len(tasks) if learns == "all" else 1)), tasks

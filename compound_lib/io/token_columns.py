@@ -156,7 +156,7 @@ def read_columns(
 ) -> TokenFile:
     rows, comments = _rows(path, lines[header[0] :], layout, header[1])
     comments = [line for line in lines[: header[0]] if NOTE.match(line[1])] + comments
-    table, starts = cell_table(path, rows)
+    table, after_blank = cell_table(path, rows)
     names = dict(enumerate(header[1] or [""] * layout.width, 1))
     if {"suggested", "context"} <= {
         *names.values()
@@ -168,8 +168,9 @@ def read_columns(
         named := [at for at in names if words.lower() in (str(at), names[at].lower())]
     ):
         raise InputError(f"{path} has no column {words!r} for the words. It has {layout.width}.")
-    word, splits = next(iter(named), None), None
+    word, splits, numbered = next(iter(named), None), None, False
     others = [at for at in names if at != word and (names[at] or (table[at] != "").any())]
+    starts = pd.Series(table.index == table.index[0], table.index)
     for at in others[:]:
         leading = at < word if word else at == others[0] and len(others) > 1
         steps = counting_steps(table[at]) if leading else None
@@ -181,11 +182,14 @@ def read_columns(
             starts |= splits != splits.shift()
         elif GROUP_NAME.fullmatch(names[at]) or (steps is not None and (steps == 0).mean() > 0.5):
             starts |= group != group.shift()
+            numbered |= not names[at].lower().startswith("doc")
         elif steps is not None:
             starts |= steps < 1
         elif not (leading and header[1] and ID_NAME.fullmatch(names[at])):
             continue
         others.remove(at)
+    if not numbered:  # where sentences have numbers, an empty row is a stray one
+        starts |= after_blank
     word = word or others.pop(0)
     for at in (at for at in names if names[at] == "position" and "suggested" in names.values()):
         expected = starts.groupby(starts.cumsum()).cumcount() + 1

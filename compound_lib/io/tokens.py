@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib.errors import InputError
+from compound_lib.io.entity_tags import are_entities
 from compound_lib.io.files import read_text
 from compound_lib.io.plain_text import read_plain_text
 from compound_lib.io.tables import WORKBOOKS, sheet_as_text, split_sheet
@@ -189,7 +190,7 @@ def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
     if len(distinct) > 5 and not chosen and len(prefix := os.path.commonprefix([*distinct])) > 1:
         raise InputError(f"{where}: every word starts with {prefix!r}. Take that off. {other}")
     lettered = [tag for tag in tags or () if TAG_LIKE.fullmatch(tag) and len(tag) > 1]
-    if words.isin(lettered).mean() > 0.5:
+    if words.isin(lettered).mean() > 0.5 or (len(words) > 5 and are_entities(distinct)):
         raise InputError(f"{where} has tags where its words should be. Put the word first. {other}")
     if tags is None and len(lengths) == 1 and (len(words) > 200 or (words == ".").sum() > 2):
         raise InputError(f"{path} is all one sentence. End each sentence with a blank line.")
