@@ -82,7 +82,9 @@ def _parts(table: pd.DataFrame) -> dict[object, pd.DataFrame]:
 
 def legend_above(figure: Figure, ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=6, frameon=False)
+    per_entry = 0.6 + 0.075 * max(map(len, labels), default=0)  # inches
+    across = min(6, max(1, int(figure.get_figwidth() / per_entry)))
+    figure.legend(handles, labels, loc="outside upper center", ncols=across, frameon=False)
 
 
 def heat_maps(
@@ -147,10 +149,10 @@ def training_curves(history: pd.DataFrame) -> Chart:
     return figure
 
 
-def curves(table: pd.DataFrame, x: str, label: str, across: int = 2) -> Chart:
+def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
     """A line per model or source over the index level `x`, on a log scale, with its interval."""
     parts, centre = _parts(table.reset_index(x)), "gain" if "gain" in table else "mean"
-    figure, axes = panels(list(parts), 5 if across < 3 else 3.8, 3.2, across)
+    figure, axes = panels(list(parts), *((5, 3.2) if len(parts) > 1 else (6.5, 3.8)))
     for ax, part in zip(axes, parts.values(), strict=True):
         for number, (model, line) in enumerate(part.groupby(level=0, sort=False)):
             line = line.sort_values(x)

@@ -145,3 +145,27 @@ def test_an_interval_stays_within_the_range_of_its_measure():
     rows = pd.DataFrame({"gold": 1, "predicted": [0] + [1] * 29, "seed": 0, "item": range(30)})
     row = score_table(rows.assign(model="a"), accuracy, ["model"], ["item"]).iloc[0]
     assert 85 < row.low < row["mean"] < row.high == 100
+
+
+def test_the_overview_shows_what_the_tables_say_and_needs_no_data(no_data, tmp_path):
+    (path,) = find_notebooks(["00"])
+    execute(path, tmp_path / "again.ipynb", {})
+    stored, again = ([o.data for o in outputs(p)] for p in (path, tmp_path / "again.ipynb"))
+    assert [o.get("text/markdown") for o in stored] == [o.get("text/markdown") for o in again]
+    assert sum("image/png" in output for output in stored) == 5
+
+
+def test_links_in_the_docs_and_notebooks_lead_somewhere():
+    root = ALL[0].parent.parent
+    for page in *root.glob("*.md"), *root.glob("docs/**/*.md"), *root.glob("notebooks/*.ipynb"):
+        for file, anchor in re.findall(
+            r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")
+        ):
+            if "." in file.strip(".") or anchor:
+                target = page.parent / file if file else page
+                assert target.exists(), (page.name, file)
+                if anchor:
+                    headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+                    assert anchor in [
+                        re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings
+                    ], page

@@ -17,8 +17,12 @@ def choose_words(pool: pd.DataFrame, budget: int) -> pd.Index:
 def choose_sentences(pool: pd.DataFrame, budget: int) -> pd.Index:
     words = pool.dropna(subset="doubt")
     sentence, _ = pd.factorize(words.sentence)
-    form, _ = pd.factorize(words.word.str.lower())
-    of_form, length = np.bincount(form, words.doubt), np.bincount(sentence)
+    form, forms = pd.factorize(words.word.str.lower())
+    labelled = pool.word[pool.doubt.isna()].str.lower().value_counts().reindex(forms, fill_value=0)
+    of_form, length = (
+        np.bincount(form, words.doubt) / (1 + labelled.to_numpy()),
+        np.bincount(sentence),
+    )
     is_first = ~pd.MultiIndex.from_arrays([sentence, form]).duplicated()
     is_free, chosen = np.ones(len(length), bool), []
     while (fits := is_free & (length <= budget - len(chosen))).any():
