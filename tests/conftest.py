@@ -45,6 +45,9 @@ def isolated(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("mirror")) as url:
         os.environ["COMPOUND_LIB_MIRROR"] = url
         os.environ["COMPOUND_LIB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+        # Many tests compile the same networks, each in a process of its own.
+        compiled = tmp_path_factory.mktemp("compiled")
+        os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={compiled}"
         yield
 
 
