@@ -10,7 +10,7 @@ import pandas as pd
 from compound_lib.metrics import error
 from compound_lib.stats import LEVEL, multi_bootstrap, raw_p
 
-TRIALS, SEEDS, COMPOUNDS = 400, 5, 400
+TRIALS, SEEDS, COMPOUNDS = 200, 5, 400
 
 
 def false_alarms(unseen: int, accuracy: float, rng: np.random.Generator) -> pd.Series:

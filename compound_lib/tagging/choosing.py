@@ -24,7 +24,8 @@ def choose_sentences(pool: pd.DataFrame, budget: int) -> pd.Index:
         np.bincount(sentence),
     )
     is_first = ~pd.MultiIndex.from_arrays([sentence, form]).duplicated()
-    is_free, chosen = np.ones(len(length), bool), []
+    is_free = np.ones(len(length), bool)
+    chosen: list[int] = []
     while (fits := is_free & (length <= budget - len(chosen))).any():
         per_word = np.bincount(sentence, of_form[form] * is_first) / length
         best = np.where(fits, per_word, -1).argmax()
