@@ -197,7 +197,7 @@ def test_bad_files_are_named_with_the_cause(load, content, cause):
 
 
 @pytest.mark.parametrize(
-    "limit", ["text_files.MOST_BYTES", "compounds.files.spreadsheets.MOST_ROWS"]
+    "limit", ["io.files.MOST_BYTES", "compounds.files.MOST_ROWS"]
 )
 def test_size_limits(load, monkeypatch, limit):
     monkeypatch.setattr(f"compound_lib.{limit}", 2)

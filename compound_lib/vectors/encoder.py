@@ -174,6 +174,8 @@ class Encoder:
     def backbone(self, **changes: Any) -> Any:
         """A Keras model of its own, which may be trained."""
         config, path = self.config, hub_file(self.name, "model.safetensors")
+        if config["model_type"] == "bert":  # keras-hub 0.29 assumes 512
+            changes["max_sequence_length"] = config.get("max_position_embeddings", 512)
         backend.start()
         from keras_hub.models import Backbone
 
