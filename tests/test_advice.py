@@ -46,11 +46,10 @@ def test_each_seed_scores_every_sentence_once_in_folds_of_its_own(page):
 def test_a_candidate_that_counts_for_nothing_leaves_the_main_training_as_it_was():
     def muted(vector, features, n_features, n_labels):
         from compound_lib.engine.backend import keras, layers
+        from compound_lib.tagging.layers import FeatureSum
 
-        shared = layers.Dense(8, "relu")(vector)
-        spelling = layers.Lambda(lambda ids: 0 * keras.ops.cast(ids[:, :1], "float32"))(features)
-        heads = [layers.Dense(size)(shared + spelling) for size in n_labels]
-        network = keras.Model([vector, features], heads)
+        shared = layers.Add()([layers.Dense(8)(vector), FeatureSum(n_features, 8, 0)(features)])
+        network = keras.Model([vector, features], [layers.Dense(size)(shared) for size in n_labels])
         network.compile(keras.optimizers.SGD(0.1), loss_weights=[1, 0][: len(n_labels)])
         return network
 

@@ -61,8 +61,8 @@ def trained(job):
         ("4", networks, ["TL_E", "TL_H", "TL_EH"]),
         ("5", networks, ["MTL_E", "MTL_F"]),
         ("11", taggers, ["bigru"]),
-        ("16", taggers, ["shared_layer"]),
-        ("17", taggers, ["shared_layer"]),
+        ("16", taggers, ["three_readers"]),
+        ("17", taggers, ["three_readers"]),
     ],
 )
 def test_a_notebook_trains_what_it_shows_and_shares_its_runs_until_edited(number, home, names):

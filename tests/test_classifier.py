@@ -112,7 +112,7 @@ def test_partly_labelled_rows_a_random_state_and_weights(gap, parts, tiny_vector
     X = parts[0].head(200)
     y = [gap if at % 5 == 0 else "ab"[at % 2] for at in range(len(X))]
     for name in "STL", "fast":
-        model = CompoundClassifier(name, vectors=tiny_vectors, encoder="minilm", epochs=5)
+        model = CompoundClassifier(name, vectors=tiny_vectors, encoder="minilm", epochs=20)
         model.set_params(random_state=np.random.RandomState(0))
         shares = {}
         for heavy in "ab":
@@ -234,5 +234,5 @@ def test_train_then_predict_in_a_new_process(cli, sample, tiny_vectors, tmp_path
     assert float(scored[1][2]) == pytest.approx(100 * right.mean(), abs=0.01)
 
     before = data.read_bytes()
-    assert "choose another --out" in cli("train", data, "--out", data).stderr
+    assert "left as it is" in cli("train", data, "--out", data).stderr
     assert data.read_bytes() == before

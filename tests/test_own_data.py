@@ -196,9 +196,7 @@ def test_bad_files_are_named_with_the_cause(load, content, cause):
         load(content)
 
 
-@pytest.mark.parametrize(
-    "limit", ["io.files.MOST_BYTES", "compounds.files.MOST_ROWS"]
-)
+@pytest.mark.parametrize("limit", ["io.files.MOST_BYTES", "compounds.files.MOST_ROWS"])
 def test_size_limits(load, monkeypatch, limit):
     monkeypatch.setattr(f"compound_lib.{limit}", 2)
     with pytest.raises(InputError, match="limit"):
