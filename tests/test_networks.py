@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.pages import definitions
@@ -188,6 +189,7 @@ def test_controls_change_what_they_say_and_no_more(sample):
     assert apart.value_counts().equals(twin.value_counts())
     assert (apart == "test").equals(twin == "test")
 
-    folds = [definitions("09").in_fold(n, 5)(sample, "", 0).split for n in range(5)]
+    page = definitions("09", study=pd.Series({"tasks": ["nombank", "pcedt"]}))
+    folds = [page.in_fold(n, 5)(sample, "", 0).split for n in range(5)]
     assert (sum(split == "test" for split in folds) == 1).all()
-    assert not folds[0].equals(definitions("09").in_fold(0, 5)(sample, "", 1).split)
+    assert not folds[0].equals(page.in_fold(0, 5)(sample, "", 1).split)

@@ -46,7 +46,8 @@ def test_one_label_set_runs_and_says_what_needs_two(cli, sample, tiny_vectors, t
     out, some = tmp_path / "out", (4, 6)
     result = cli("run", *some, "--data", data, "--vectors", tiny_vectors, *QUICK, "--out", out)
     assert result.exit_code == 0, result.stderr
-    assert report_text(out).count("there is only pcedt") == 3
+    assert report_text(out).count("there is only pcedt") == 6  # three, and again in one file
+    assert all(o.output_type != "error" for o in outputs(out / "notebooks/04_transfer.ipynb"))
     assert "there is only pcedt" in (out / "index.html").read_text("utf-8")
 
 

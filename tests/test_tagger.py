@@ -155,7 +155,7 @@ def test_a_tagger_saved_in_format_1_still_tags(cli, tmp_path):
 
 def test_mistakes_are_refused_and_destroy_nothing(cli, corpus, tmp_path):
     train, other = (write(tmp_path / task, corpus, task) for task in ("pos", "length"))
-    corpus[["pos", "word"]].to_csv(swapped := tmp_path / "swapped", index=False, header=False)
+    swapped = write(tmp_path / "swapped", corpus.assign(word=corpus.pos, pos=corpus.word), "pos")
     (one := tmp_path / "one").write_text("ka\tDET\n")
     save_model(later := tmp_path / "later", "tagger", 99, {}, {})
     before, out = train.read_text(), ("--out", tmp_path / "model")
