@@ -41,7 +41,6 @@ class Model:
     parameters: dict[str, Any]
     words: list[str] = field(default_factory=list)
     arrays: Arrays = field(default_factory=dict, repr=False)
-    bits: int = 8  # in which the frozen encoder reads
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
@@ -78,7 +77,7 @@ class Model:
         vectors, ids = self.word_vectors(pairs)
         if self.name in MODELS:
             return [[self._network_scores(task, vectors, ids)] for task in range(len(self.tasks))]
-        encoder = Encoder.of(self.encoder, self.bits)
+        encoder = Encoder.of(self.encoder)
         features = kernel_features(encoder, pairs, vectors)
         members = [kernel_scores(under_prefix("kernel", self.arrays), features)]
         if self.name == "best":
@@ -100,10 +99,7 @@ class Model:
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        def make(format: int, **about: Any) -> Model:
-            return cls(**about) if format >= 3 else cls(**about, bits=32)
-
-        return load_model(path, KIND, FORMAT, make)
+        return load_model(path, KIND, FORMAT, lambda format, **about: cls(**about))
 
 
 def ranked(model: Model, words: pd.DataFrame, top: int) -> pd.DataFrame:
