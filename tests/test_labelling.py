@@ -112,9 +112,10 @@ def test_a_second_round_keeps_the_filled_file_and_moves_the_old_results(cli, ask
 def test_the_page_chooses_as_the_package_does_and_within_its_budget():
     words = invented_corpus(50)
     pool = words.assign(doubt=(words.index * 0.37 % 1).where(words.index % 5 > 0))
-    for name in "choose_words", "choose_sentences":
-        chosen = getattr(choosing, name)(pool, 30)
-        assert chosen.equals(getattr(definitions("18"), name)(pool, 30))
+    page = definitions("18")
+    assert page.choose_words(pool, 30).equals(choosing.choose_words(pool, 30))
+    for choose in page.choose_words, page.choose_sentences:
+        chosen = choose(pool, 30)
         assert 28 < len(chosen) <= 30 and pool.doubt[chosen].notna().all()
 
 

@@ -1,0 +1,121 @@
+"""The default tagger's network, with its training steps compiled."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from compound_lib.engine.backend import keras, tf
+from compound_lib.engine.training import Recipe, seeded
+from compound_lib.errors import InputError
+from compound_lib.tagging.spelling import FEATURES
+from compound_lib.tagging.steps import as_steps
+
+CHUNK = 20  # steps in one compiled loop
+TABLE_RATE = 0.1  # Adagrad's, for the table of features
+
+
+class Graph:
+    """A network with its steps compiled. `restart` makes it new.
+
+    The network has one output for each task, or as many for each as it has readers.
+    """
+
+    def __init__(
+        self, builder: Callable[..., Any], width: int, n_features: int, n_labels: list[int]
+    ) -> None:
+        self.builder, self.sizes, self.width = builder, (n_features, n_labels), width
+        self.network = self._build(0)
+        sizes = [output.shape[-1] for output in getattr(self.network, "outputs", [])]
+        self.readers = len(sizes) // len(n_labels)
+        if not sizes or sizes != np.repeat(n_labels, self.readers).tolist():
+            raise InputError(f"A builder must return a model with outputs of sizes {n_labels}.")
+        example = [np.ones((2, width), "float32"), np.ones((2, FEATURES), "int32")]
+        self.recipe = Recipe.of(self.network, example)
+        self.tables = [layer.table for layer in self.network.layers if hasattr(layer, "table")]
+        self.squares = [tf.Variable(tf.zeros(table.shape[0])) for table in self.tables]
+        self.dense = self._without_tables(self.network.trainable_variables)
+        self.optimizer = self.recipe.optimizer or keras.optimizers.Adam(beta_2=0.99)
+        self.optimizer.build(self.dense)
+        self.unused = [variable.numpy() for variable in self.optimizer.variables]
+        self.starts: dict[int, list[Any]] = {}
+        self.steps = tf.function(self._steps, jit_compile=True, autograph=False)
+        self.program = as_steps(self.network) if all(self.recipe.logits) else None
+
+    def _build(self, seed: int) -> Any:
+        with seeded(seed):
+            inputs = keras.Input((self.width,)), keras.Input((FEATURES,), dtype="int32")
+            return self.builder(*inputs, *self.sizes)
+
+    @staticmethod
+    def _without_tables(variables: Sequence[Any]) -> list[Any]:
+        return [variable for variable in variables if variable.name != "table"]
+
+    def restart(self, seed: int) -> None:
+        if seed not in self.starts:
+            self.starts = dict(list(self.starts.items())[-10:])
+            self.starts[seed] = [
+                v.numpy() for v in self._without_tables(self._build(seed).variables)
+            ]
+        ours = [*self._without_tables(self.network.variables), *self.optimizer.variables]
+        for variable, value in zip(ours, [*self.starts[seed], *self.unused], strict=True):
+            variable.assign(value)
+        for variable in *self.tables, *self.squares:
+            variable.assign(tf.zeros(variable.shape))
+
+    def _loss(self, inputs: list[Any], gold: Any, shares: Any) -> Any:
+        """Each reader has a loss of its own, so that each learns to tag without the other."""
+        outputs, recipe = keras.tree.flatten(self.network(inputs, training=True)), self.recipe
+        total = sum(self.network.losses)
+        for at, output in enumerate(outputs):
+            labels = gold[:, at // self.readers]
+            losses = recipe.losses[at](tf.maximum(labels, 0), output)
+            total += recipe.weights[at] * tf.reduce_sum(tf.where(labels >= 0, losses * shares, 0))
+        return total
+
+    def _update_rows(self, table: Any, squares: Any, gradient: Any, rate: Any) -> None:
+        """Adagrad, on the few rows that a batch read. Adam would touch them all."""
+        rows, values = gradient.indices, gradient.values
+        squares.scatter_add(tf.IndexedSlices(tf.reduce_mean(values**2, axis=1), rows))
+        step = rate * tf.math.rsqrt(tf.gather(squares, rows) + 1e-8)
+        table.value.scatter_sub(tf.IndexedSlices(values * step[:, None], rows))
+
+    def _steps(
+        self,
+        x: Any,
+        ids: Any,
+        gold: Any,
+        shares: Any,
+        pace: Any,
+        peak: Any,
+        centre: Any,
+        scale: Any,
+    ) -> Any:
+        """`x`, `ids` and `gold` are step × word × more. `pace` is each step's part of the peak."""
+
+        def step(at: Any, total: Any) -> Any:
+            with tf.GradientTape() as tape:
+                vectors = (tf.cast(x[at], "float32") - centre) / scale
+                loss = self._loss([vectors, ids[at]], gold[at], shares)
+            of_dense, of_tables = tape.gradient(loss, [self.dense, self.tables])
+            if not self.recipe.optimizer:
+                self.optimizer.learning_rate = peak * pace[at]
+            self.optimizer.apply(of_dense, self.dense)
+            for table, squares, gradient in zip(self.tables, self.squares, of_tables, strict=True):
+                self._update_rows(table, squares, gradient, TABLE_RATE * pace[at])
+            return at + 1, total + loss / CHUNK
+
+        return tf.while_loop(lambda at, _: at < CHUNK, step, (0, 0.0))[1]
+
+    def reader(self) -> Callable[[list[np.ndarray]], list[np.ndarray]]:
+        """A copy of the network as it is now, that gives logits."""
+        network, are_logits = self._build(0), self.recipe.logits
+        network.set_weights(self.network.get_weights())
+
+        def read(inputs: list[np.ndarray]) -> list[np.ndarray]:
+            outputs = zip(
+                map(np.asarray, keras.tree.flatten(network(inputs))), are_logits, strict=True
+            )
+            return [x if is_logit else np.log(x.clip(1e-30)) for x, is_logit in outputs]
+
+        return read
