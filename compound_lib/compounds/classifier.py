@@ -136,7 +136,7 @@ def _fit_model(
             arrays[f"weights/{task}"], arrays[f"offset/{task}"] = calibration
         return model
     ensembles = Ensembles(
-        encoder=Encoder.of(model.encoder),
+        encoder=Encoder.of(model.encoder, model.bits),
         pairs=pairs,
         vectors=vectors.matrix[ids],
         labels=labels,
@@ -225,7 +225,8 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         parameters = self.get_params() | {"vectors": given if on_hub else vectors}
         parameters["random_state"] = seed
         parameters["epochs"] = epochs = self.epochs and int(self.epochs)
-        blank = Model(self.model, vectors, encoder, tasks, classes, np.ndim(y) == 1, parameters)
+        one_column = np.ndim(y) == 1
+        blank = Model(self.model, vectors, encoder, tasks, classes, one_column, parameters, bits=8)
         return self._adopt(_fit_model(blank, rows, epochs, seed, self.verbose))
 
     @staticmethod

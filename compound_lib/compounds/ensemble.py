@@ -1,7 +1,7 @@
 """The members of `fast` and `best`, a kernel and a fine-tuned encoder, and how they are joined."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from unicodedata import normalize
 
 import numpy as np
@@ -40,8 +40,7 @@ def kernel_features(encoder: Encoder | None, pairs: Pairs, vectors: np.ndarray) 
     if not encoder:
         return [vectors]
     windows, blocks = pair_windows(encoder, pairs), np.empty(0, "float16")
-    exact = replace(encoder, bits=32)  # in 8 bits, `fast` was a point less accurate on NomBank
-    for row, output in exact.read([window.ids for window in windows], INNER):
+    for row, output in encoder.read([window.ids for window in windows], INNER):
         if not blocks.size:
             blocks = np.empty((len(INNER), len(pairs), 2, output.shape[-1]), "float16")
         blocks[:, row] = windows[row].shares() @ output

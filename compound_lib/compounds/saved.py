@@ -41,6 +41,7 @@ class Model:
     parameters: dict[str, Any]
     words: list[str] = field(default_factory=list)
     arrays: Arrays = field(default_factory=dict, repr=False)
+    bits: int = 32  # in which the kernel's encoder reads. Formats 1 and 2 name none
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
@@ -77,7 +78,7 @@ class Model:
         vectors, ids = self.word_vectors(pairs)
         if self.name in MODELS:
             return [[self._network_scores(task, vectors, ids)] for task in range(len(self.tasks))]
-        encoder = Encoder.of(self.encoder)
+        encoder = Encoder.of(self.encoder, self.bits)
         features = kernel_features(encoder, pairs, vectors)
         members = [kernel_scores(under_prefix("kernel", self.arrays), features)]
         if self.name == "best":

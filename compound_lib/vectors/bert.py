@@ -5,16 +5,21 @@ The layers above the last one wanted are never read, and the word pieces' table 
 In 8 bits, each piece's activations have a scale of their own, so a vector does not depend on what
 else is in its batch. Weights stay within ±63: larger ones overflow on processors with AVX2 and no
 VNNI, and one rule for all processors lets a tagger move between them.
+
+A few dimensions of these encoders are far larger than the rest, and would set the scale. So both
+sides of a product are first rotated alike, which evens the sizes out and leaves the product as is.
 """
 
+import math
 import re
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import safe_open
+from scipy.linalg import hadamard
 
 from compound_lib.errors import InputError
 
@@ -22,6 +27,7 @@ FIRST_POSITION = {"bert": 0, "distilbert": 0, "roberta": 2, "xlm-roberta": 2}
 TABLE = "embeddings.word_embeddings.weight"
 TYPES = "embeddings.token_type_embeddings.weight"
 LARGEST_WEIGHT, LARGEST_ACTIVATION = 63, 127
+ROTATED = 16  # dimensions at a time
 USUAL_NAMES = {  # DistilBERT's names, and BERT's first ones
     r"^transformer\.": "encoder.",
     "q_lin": "self.query",
@@ -117,6 +123,12 @@ class _Graph:
         """`x` has a row per piece, and `weight` a row per output."""
         if self.bits == 32:
             return self.node("MatMul", x, weight.T)
+        size = math.gcd(ROTATED, weight.shape[1])
+        rotation = (hadamard(size) / np.sqrt(size)).astype("float32")
+        weight = (weight.reshape(-1, size) @ rotation).reshape(weight.shape)
+        x = self.node("MatMul", self.node("Reshape", x, np.array([-1, size], "int64")), rotation)
+        x = self.node("Reshape", x, np.array([-1, weight.shape[1]], "int64"))
+
         by_output = np.abs(weight).max(axis=1).clip(1e-12) / LARGEST_WEIGHT
         rounded = np.rint(weight / by_output[:, None]).astype("int8").T
         largest = self.node("ReduceMax", self.node("Abs", x), axes=[1])
@@ -134,11 +146,13 @@ class _Graph:
         return self.node("LayerNormalization", total, *norm, epsilon=self.config["layer_norm_eps"])
 
     def attention(self, x: str, name: str) -> str:
-        projections = []
-        for part in "query", "key", "value":
-            rows = self.product(x, self.weights[f"{name}.{part}.weight"])
+        parts = "query", "key", "value"
+        weight = np.vstack([self.weights[f"{name}.{part}.weight"] for part in parts])
+        bias = np.hstack([self.weights[f"{name}.{part}.bias"] for part in parts])
+        together, projections = self.product(x, weight), []
+        for start, stop in pairwise(np.linspace(0, len(weight), 4, dtype="int64")[:, None]):
+            rows = self.node("Slice", together, start, stop, np.array([1], "int64"))
             projections.append(self.node("Reshape", rows, self.node("Shape", "texts")))
-        bias = np.hstack([self.weights[f"{name}.{p}.bias"] for p in ("query", "key", "value")])
         heads = self.config["num_attention_heads"]
         seen = self.node("com.microsoft.MultiHeadAttention", *projections, bias, num_heads=heads)
         return self.node("Flatten", seen, axis=2)
