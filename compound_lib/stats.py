@@ -199,21 +199,6 @@ def multi_bootstrap(
     return widened(draws, n_units, 0, 100).clip(0, 100)
 
 
-def crossed_bootstrap(
-    scores: pd.DataFrame,
-    seeds: pd.Series,
-    items: pd.Index,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-) -> pd.DataFrame:
-    """The Multi-Bootstrap of a mean. `scores` has a row per seed and item, a column per system."""
-    rng, weights = np.random.default_rng(seed), np.ones((resamples + 1, len(scores)), "float32")
-    for codes, distinct in pd.factorize(seeds), pd.factorize(items):
-        weights *= next(_weights(len(distinct), resamples, rng, resamples + 1)).T[:, codes]
-    means = weights @ scores.to_numpy("float32") / weights.sum(axis=1, keepdims=True)
-    return pd.DataFrame(means.astype(float), columns=scores.columns)
-
-
 def group_bootstrap(
     groups: pd.Series,
     statistic: Callable[[np.ndarray], Mapping[Any, float]],

@@ -17,6 +17,7 @@ from compound_lib import Tagger
 from compound_lib.errors import InputError, UnavailableError
 from compound_lib.vectors import encoder as module
 from compound_lib.vectors.encoder import MARGIN, WINDOW, Encoder
+from compound_lib.vectors.fine_tuning import Tuned
 from compound_lib.vectors.hub import MODEL_FILES, exact_name, hub_file, optional_file
 
 SENTENCES = [("Unbelievably", "small", "cats", "sleep", "."), ("Yes",)]
@@ -64,7 +65,7 @@ def test_what_we_cannot_compute_is_refused_without_the_weights(folder, change):
     config = json.loads((folder / "config.json").read_bytes())
     (folder / "config.json").write_text(json.dumps(config | change))
     (folder / "model.safetensors").unlink()
-    for use in Encoder.backbone, lambda encoder: encoder.in_context(SENTENCES):
+    for use in lambda encoder: Tuned(encoder, [2]), lambda encoder: encoder.in_context(SENTENCES):
         with pytest.raises(InputError, match=f"has {next(iter(change))} = "):
             use(Encoder.of(str(folder)))
 

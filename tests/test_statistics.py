@@ -14,7 +14,6 @@ from compound_lib.compounds.study import Parameters
 from compound_lib.stats import (
     ENOUGH_SEEDS,
     compare,
-    crossed_bootstrap,
     holm,
     interval,
     score_table,
@@ -165,6 +164,7 @@ def test_halves_leave_test_alone_and_borrow_no_compound_of_ours(sample):
 
 
 def test_the_crossed_bootstrap_covers_a_mean_that_varies_by_seed_and_by_item():
+    crossed_bootstrap = definitions("19").crossed_bootstrap
     rng, covered = np.random.default_rng(0), []
     seeds, items = pd.Series(np.repeat(range(10), 40)), pd.Index(np.tile(range(40), 10))
     for _ in range(200):

@@ -14,19 +14,15 @@ from compound_lib.errors import InputError, reading, warn
 from compound_lib.io.archives import check_target
 from compound_lib.io.entity_tags import are_entities
 from compound_lib.io.files import write_out
-from compound_lib.io.token_file import FIELDS, TokenFile
+from compound_lib.io.token_file import TokenFile
 from compound_lib.io.token_output import as_columns, as_conllu, sentences_in
 from compound_lib.io.tokens import read_tokens
 from compound_lib.tagging.corpora import carve, label_columns, words_in
-from compound_lib.tagging.fields import as_read, column_of, field_for, share_known
+from compound_lib.tagging.fields import as_read, column_of, fields_to_fill, share_known
 from compound_lib.tagging.frozen import Frozen
 from compound_lib.tagging.learners import Learner, choose_learner, load_tagger, with_vectors
 from compound_lib.tagging.model import FORMAT, KIND, Model
-from compound_lib.tagging.setup import (
-    combine,
-    sentence_texts,
-    stretches,
-)
+from compound_lib.tagging.setup import combine, sentence_texts, stretches
 from compound_lib.tagging.sources import read_inputs
 from compound_lib.tagging.spans import score_in_words, sentence_starts, spans, tagging_scores
 
@@ -148,16 +144,8 @@ def tag(
         pd.DataFrame({"sentence": file.starts.cumsum(), "word": file.words}), kept
     )
     if form == "conllu":
-        fields = {}
-        for task, labels in model.tasks.items():
-            field = field_for(task, labels)
-            if file.conllu and field.startswith("misc:") and not task.isdigit():
-                own = file.find(task)  # CoNLL-U Plus may have a column for it
-                field = own if own and own not in FIELDS else field
-            if file.conllu and columns.get(task):
-                field = str(columns[task])
-            fields[f"misc:{task}" if field in fields else field] = found[task][0]
-        write_out(as_conllu(file, fields))
+        fields = fields_to_fill(file, model.tasks, columns)
+        write_out(as_conllu(file, {fields[task]: tags for task, (tags, _) in found.items()}))
     elif form in ("columns", "tsv"):
         write_out(as_columns(file, {task: tags for task, (tags, _) in found.items()}))
     else:
@@ -188,8 +176,9 @@ def evaluate(
     words = words_in(file, "", "train", "")
     scored = (words.split == "test").to_numpy()
     scored = scored if scored.any() else ~scored
+    golds = {name: file.labels(column)[scored] for name, column in columns.items()}
     for name, column in columns.items():
-        if not file.labels(column)[scored].count():
+        if not golds[name].count():
             raise InputError(f"{labelled} has no labels in {column}. {file.listed()}")
         if share_known(file, column, model.tasks[name]) <= 0.5:
             raise InputError(
@@ -198,7 +187,7 @@ def evaluate(
             )
     found, scores = model.annotate(words := words[scored]), {}
     for name, column in columns.items():
-        gold = file.labels(column)[scored]
+        gold = golds[name]
         if missing := gold.isna().sum():
             warn(f"{missing:,} words of {labelled} have no label in {column}, and are not scored.")
         tags = found[name][0]

@@ -1,13 +1,14 @@
 """Which field of CoNLL-U a tagger's task goes to, and which column of a file has its labels."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from compound_lib.errors import InputError
 from compound_lib.io.entity_tags import are_entities, normalised
-from compound_lib.io.token_file import TokenFile
+from compound_lib.io.token_file import FIELDS, TokenFile
 from compound_lib.tagging.corpora import words_in
 from compound_lib.tagging.labels import Labels
 from compound_lib.tagging.setup import STANDARD_SETS, label_types
@@ -24,6 +25,22 @@ def field_for(task: str, labels: Labels) -> str:
     if np.isin(labels.names, [*STANDARD_SETS["POS"]]).mean() > 0.5:
         return "upos"
     return "misc:" + ("tag" if task.isdigit() else re.sub(r"[\s|=]+", "_", task))
+
+
+def fields_to_fill(
+    file: TokenFile, tasks: Mapping[str, Labels], kept: Mapping[str, str | None]
+) -> dict[str, str]:
+    """A field for each task, and never one for two. `kept` has any column whose tags stay."""
+    fields: dict[str, str] = {}
+    for task, labels in tasks.items():
+        field = field_for(task, labels)
+        if file.conllu and kept.get(task):
+            field = str(kept[task])
+        elif file.conllu and field.startswith("misc:") and not task.isdigit():
+            own = file.find(task)  # CoNLL-U Plus may have a column for it
+            field = own if own and own not in FIELDS else field
+        fields[task] = f"misc:{task}" if field in fields.values() else field
+    return fields
 
 
 def share_known(file: TokenFile, column: str, labels: Labels) -> float:

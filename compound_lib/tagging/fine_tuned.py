@@ -10,8 +10,8 @@ from compound_lib.io.archives import under_prefix, with_prefix
 from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.model import Model, dev_score
 from compound_lib.tagging.setup import Setup
-from compound_lib.vectors.encoder import Encoder, like_lengths
-from compound_lib.vectors.fine_tuning import Tuned
+from compound_lib.vectors.encoder import Encoder
+from compound_lib.vectors.fine_tuning import Tuned, like_lengths
 
 PIECES = 256  # in a batch
 EPOCHS, LEAST_STEPS, MOST_EPOCHS = 3, 150, 20

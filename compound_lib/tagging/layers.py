@@ -174,15 +174,3 @@ class GRU(keras.layers.Layer):
             return states, gradient
 
         return recur(self.incoming(inputs), tf.identity(self.kernel))
-
-
-class SequenceGRU(GRU):
-    """The same for batch × time × width, with `present` as batch × time."""
-
-    def compute_output_spec(self, inputs: Any, present: Any) -> Any:  # type: ignore[override]
-        return keras.KerasTensor((*inputs.shape[:2], self.kernel.shape[0]))
-
-    def call(self, inputs: Any, present: Any) -> Any:
-        rows = tf.reshape(tf.transpose(inputs, (1, 0, 2)), (-1, inputs.shape[-1]))
-        states = super().call(rows, tf.transpose(present))
-        return tf.transpose(tf.reshape(states, (inputs.shape[1], inputs.shape[0], -1)), (1, 0, 2))

@@ -5,34 +5,29 @@ import gc
 import json
 import platform
 import re
-import shutil
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from importlib.metadata import version
 from itertools import chain, groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
 from safetensors import SafetensorError
-from safetensors.numpy import save_file
 from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from compound_lib.engine import backend
-from compound_lib.engine.backend import keras, tf
 from compound_lib.engine.cache import cached
 from compound_lib.engine.keys import stamp
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
-from compound_lib.vectors.bert import FIRST_POSITION, Bert, Weights, checked_config
+from compound_lib.vectors.backbone import keras_reader
+from compound_lib.vectors.bert import FIRST_POSITION, Bert, checked_config
 from compound_lib.vectors.files import Found
 from compound_lib.vectors.hub import PINS, exact_name, hub_file, optional_file
 
@@ -51,35 +46,6 @@ POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 # stopped at its pooling, and those of format 1 took the mean.
 READINGS = "pooled", "whole", "mean"
 Sentences = Sequence[Sequence[str]]
-
-
-def piece_vectors(output: Any) -> Any:
-    return output["sequence_output"] if isinstance(output, dict) else output
-
-
-def backbone_inputs(backbone: Any, ids: Any, present: Any) -> dict[str, Any]:
-    inputs = {"token_ids": ids, "padding_mask": present, "segment_ids": ids * 0}
-    return {name: inputs[name] for name in backbone.input}
-
-
-def padded(rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """The ids as a matrix, and 1 where one is present."""
-    lengths = np.array([len(row) for row in rows])
-    present = np.arange(lengths.max()) < lengths[:, None]
-    ids = np.zeros(present.shape, "int32")
-    ids[present] = list(chain.from_iterable(rows))
-    return ids, present.astype("int32")
-
-
-def like_lengths(lengths: Sequence[float], pieces: int) -> Iterator[list[int]]:
-    """Batches of row numbers, of about so many pieces, that need little padding."""
-    batch: list[int] = []
-    for row in np.argsort(lengths, kind="stable").tolist():
-        if batch and (len(batch) + 1) * lengths[row] > pieces:
-            yield batch
-            batch = []
-        batch.append(row)
-    yield from filter(None, [batch])
 
 
 def equal_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
@@ -119,29 +85,6 @@ def _spans(ends: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
         kept = until
 
 
-@contextmanager
-def _as_first_published(folder: Path, config: dict[str, Any]) -> Iterator[Path]:
-    """keras-hub wants a prefix and a pooler, which exports lack, and BERT's first names."""
-    weights, width = Weights(folder / "model.safetensors"), config["hidden_size"]
-    family = config["model_type"].removeprefix("xlm-")
-    wanted = {"bert.pooler.dense.bias", "bert.embeddings.LayerNorm.gamma"}
-    if weights.prefix and (family != "bert" or wanted.issubset(weights.names.values())):
-        yield folder
-        return
-    arrays = {
-        f"{family}.pooler.dense.weight": np.zeros((width, width), "float32"),
-        f"{family}.pooler.dense.bias": np.zeros(width, "float32"),
-    }
-    for usual, name in weights.names.items():
-        if family == "bert":
-            name = usual.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
-        arrays[f"{family}.{name}"] = weights[usual]
-    with TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        save_file(arrays, Path(name, "model.safetensors"))
-        shutil.copy(folder / "config.json", name)
-        yield Path(name)
-
-
 @dataclass(frozen=True)
 class Encoder:
     """`content` tells a folder from what it held before. A name on the hub has its commit.
@@ -170,29 +113,6 @@ class Encoder:
     @property
     def tokenizer(self) -> Tokenizer:
         return _tokenizer(self)
-
-    def backbone(self, **changes: Any) -> Any:
-        """A Keras model of its own, which may be trained."""
-        config, path = self.config, hub_file(self.name, "model.safetensors")
-        if config["model_type"] == "bert":  # keras-hub 0.29 assumes 512
-            changes["max_sequence_length"] = config.get("max_position_embeddings", 512)
-        backend.start()
-        from keras_hub.models import Backbone
-
-        try:
-            with _as_first_published(path.parent, config) as whole:
-                backbone = Backbone.from_preset(str(whole.absolute()), **changes)
-        except (ValueError, KeyError, SafetensorError) as error:
-            raise InputError(
-                f"keras-hub {version('keras-hub')} cannot load {self.name!r}: {error}"
-            ) from error
-        if config["model_type"] in ("roberta", "xlm-roberta"):  # it may drop the token type
-            positions = Weights(path).positions(config["model_type"])
-            backbone.embeddings.position_embedding.position_embeddings.assign(positions)
-        for layer in backbone._flatten_layers():  # and it ignores this setting
-            if isinstance(layer, keras.layers.LayerNormalization):
-                layer.epsilon = config["layer_norm_eps"]
-        return backbone
 
     def read(
         self, rows: Sequence[Sequence[int]], thirds: tuple[int, ...] = ()
@@ -317,22 +237,11 @@ def depths(layers: int, thirds: Sequence[int]) -> list[int]:
 @lru_cache(2)
 def _reader(encoder: Encoder, thirds: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
     config = encoder.config
+    wanted = depths(config["num_hidden_layers"], thirds or [3])
     if config["model_type"] in FIRST_POSITION and not backend.has_gpu():
         path = hub_file(encoder.name, "model.safetensors")
-        wanted = depths(config["num_hidden_layers"], thirds or [3])
         try:
             return Bert(config, path, wanted, encoder.bits)
         except (SafetensorError, KeyError) as error:
             raise InputError(f"Cannot load {encoder.name!r}: {error}") from error
-    backbone = encoder.backbone()
-    layers = getattr(backbone, "transformer_layers", [])
-    if thirds and not layers:
-        raise InputError(f"{encoder.name!r} does not show its inner layers. Choose another.")
-    outputs = [layers[depth - 1].output for depth in depths(len(layers), thirds)]
-    model = keras.Model(backbone.input, outputs or piece_vectors(backbone.output))
-
-    @tf.function(input_signature=[tf.TensorSpec([None, None], "int32")], autograph=False)
-    def read(ids: Any) -> Any:
-        return tf.stack(tf.nest.flatten(model(backbone_inputs(backbone, ids, tf.ones_like(ids)))))
-
-    return lambda ids: read(ids.astype("int32")).numpy()
+    return keras_reader(encoder.name, config, wanted if thirds else [])

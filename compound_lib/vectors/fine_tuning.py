@@ -1,6 +1,7 @@
 """Fine-tunes an encoder under a softmax per task, on a GPU if TensorFlow sees one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,33 @@ from tqdm import tqdm
 from compound_lib.engine.backend import keras, layers, tf
 from compound_lib.engine.training import seeded, train_epochs
 from compound_lib.io.archives import Arrays
-from compound_lib.vectors.encoder import (
-    Encoder,
-    Window,
-    backbone_inputs,
-    like_lengths,
-    padded,
-    piece_vectors,
-)
+from compound_lib.vectors.backbone import backbone_inputs, load_backbone, piece_vectors
+from compound_lib.vectors.encoder import Encoder, Window
 
 DROPOUT, WARM_UP = 0.1, 0.1
 BATCH = 1024  # pieces, when scoring
 RATE_TIMES_WIDTH = 0.046  # a peak learning rate of 6e-5 for BERT base, twice that for MiniLM
 Batches = Sequence[Sequence[int]]  # each lists the numbers of its windows
+
+
+def padded(rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """The ids as a matrix, and 1 where one is present."""
+    lengths = np.array([len(row) for row in rows])
+    present = np.arange(lengths.max()) < lengths[:, None]
+    ids = np.zeros(present.shape, "int32")
+    ids[present] = list(chain.from_iterable(rows))
+    return ids, present.astype("int32")
+
+
+def like_lengths(lengths: Sequence[float], pieces: int) -> Iterator[list[int]]:
+    """Batches of row numbers, of about so many pieces, that need little padding."""
+    batch: list[int] = []
+    for row in np.argsort(lengths, kind="stable").tolist():
+        if batch and (len(batch) + 1) * lengths[row] > pieces:
+            yield batch
+            batch = []
+        batch.append(row)
+    yield from filter(None, [batch])
 
 
 class Tuned:
@@ -35,7 +50,7 @@ class Tuned:
     ) -> None:
         self.n_labels, self.words = list(n_labels), words
         with seeded(seed):
-            self.backbone = encoder.backbone(dropout=DROPOUT)
+            self.backbone = load_backbone(encoder.name, encoder.config, dropout=DROPOUT)
             self.dropout, self.heads = layers.Dropout(DROPOUT), layers.Dense(sum(n_labels))
         self.backbone.token_embedding.trainable = False
         self.width = words * self.backbone.hidden_dim
