@@ -1,6 +1,9 @@
 """Keras and TensorFlow, started at their first use and without their banners."""
 
+import ctypes
+import gc
 import os
+import platform
 import shutil
 from functools import cache
 from importlib import import_module
@@ -53,6 +56,13 @@ class Lazy:
 keras: Any = Lazy("keras")
 layers: Any = Lazy("keras.layers")
 tf: Any = Lazy("tensorflow")
+
+
+def release_memory() -> None:
+    """Networks refer to themselves, and glibc keeps what is freed unless it is told not to."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def has_gpu() -> bool:

@@ -15,18 +15,23 @@ from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
 
 Report = Callable[[int, float], object]  # gets an epoch's number and its dev score
-Graph = TypeVar("Graph")
+Made = TypeVar("Made")
 KEPT_GRAPHS = 12
-_graphs: dict[str, Any] = {}  # the least recently used comes first
+_graphs: dict[str, Any] = {}
 
 
-def compiled_graph(key: str, make: Callable[[], Graph]) -> Graph:
+def recently_made(kept: dict[Any, Made], key: object, make: Callable[[], Made], most: int) -> Made:
+    """What was made under `key`, or a new one. `kept` holds the `most` recently used."""
+    made = kept.pop(key) if key in kept else make()
+    kept[key] = made
+    if len(kept) > most:
+        del kept[next(iter(kept))]
+    return made
+
+
+def compiled_graph(key: str, make: Callable[[], Made]) -> Made:
     """The graph that was made under `key`, or a new one. Compiling can outlast a short run."""
-    graph = _graphs.pop(key) if key in _graphs else make()
-    _graphs[key] = graph
-    if len(_graphs) > KEPT_GRAPHS:
-        del _graphs[next(iter(_graphs))]
-    return graph
+    return recently_made(_graphs, key, make, KEPT_GRAPHS)
 
 
 def forget_graphs() -> None:

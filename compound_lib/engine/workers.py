@@ -1,5 +1,6 @@
 """Runs jobs in worker processes or on a Dask cluster, and never runs a finished one again."""
 
+import gc
 import os
 import pickle
 import signal
@@ -19,7 +20,7 @@ import loky
 import psutil
 from tqdm import tqdm
 
-from compound_lib.engine.backend import keras
+from compound_lib.engine.backend import keras, release_memory
 from compound_lib.engine.cache import make_room, recall, remember
 from compound_lib.engine.jobs import Job, code_of, read_same_files
 from compound_lib.engine.keys import is_users
@@ -33,7 +34,7 @@ WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "2",
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "7.5e8",  # else compiled graphs pass for a leak, and it restarts
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1.1e9",  # else compiled graphs pass for a leak, and it restarts
 }
 WORKER_BYTES = 1.5e9
 LOOK_EVERY = 1.0  # seconds, for workers that joined or left a cluster
@@ -41,9 +42,18 @@ warnings.filterwarnings("ignore", "A worker was restarted")  # loky frees memory
 _one_at_a_time = threading.Lock()  # Keras has global state, and a Dask worker may have threads
 
 
+@cache
+def _start_keras() -> None:
+    """Its objects stay for good, so the garbage collector need not look at them after each job."""
+    keras.version()
+    gc.freeze()
+
+
 def _work(packed: bytes, code: str) -> Arrays:
     os.environ.update(WORKER_ENVIRONMENT)
     with _one_at_a_time:
+        _start_keras()
+        release_memory()
         loaded = set(sys.modules)
         try:
             job = pickle.loads(packed)  # from the process that started this job, never from a file

@@ -136,7 +136,10 @@ class Study:
         if self.folder and not training <= self.declared.keys():
             self.declared |= dict.fromkeys(sorted(training))
             self.open_folder(str(self.folder.path), self.declared)
-        results = Results(list(zip(runs, self.run([run.job for run in runs]), strict=True)))
+        by_seed = sorted(runs, key=lambda run: run.seed)  # the runs of one seed share some work
+        jobs = [run.job for run in by_seed]
+        done = dict(zip(jobs, self.run(jobs), strict=True))
+        results = Results([(run, done[run.job]) for run in runs])
         if self.folder and not self.folder.lists(results.runs):
             if not self.question:
                 self.folder.add_to_list("predictions.csv", results.predictions)

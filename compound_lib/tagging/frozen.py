@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -10,18 +12,18 @@ import pandas as pd
 
 from compound_lib.engine.backend import tf
 from compound_lib.engine.keys import digest
-from compound_lib.engine.training import compiled_graph, train_epochs
+from compound_lib.engine.training import compiled_graph, recently_made, train_epochs
 from compound_lib.errors import InputError
-from compound_lib.io.archives import Arrays, under_prefix, with_prefix
+from compound_lib.io.archives import under_prefix, with_prefix
 from compound_lib.tagging import trust
 from compound_lib.tagging.batches import round_up
 from compound_lib.tagging.corpora import sentences_of
-from compound_lib.tagging.graph import CHUNK, Graph
+from compound_lib.tagging.graph import CHUNK, Graph, Reader, Trained
 from compound_lib.tagging.model import Model
 from compound_lib.tagging.networks import three_readers
 from compound_lib.tagging.setup import Setup, sentence_texts, stretches
 from compound_lib.tagging.spelling import choose_features, feature_ids, spelling_features
-from compound_lib.tagging.steps import ACTIVATIONS, KINDS, run_steps, weights_of
+from compound_lib.tagging.steps import ACTIVATIONS, KINDS, run_steps
 from compound_lib.tagging.vectors import ContextVectors, encode
 
 BATCH, WARM_UP = 128, 0.05
@@ -41,22 +43,19 @@ def steps_for(words: int, labels: int) -> int:
 class FrozenModel(Model):
     """It tags in NumPy. A network that cannot be written as plain steps tags through `in_keras`."""
 
-    in_keras: Sequence[Callable[..., list[np.ndarray]]] = field(default=(), repr=False)
+    in_keras: Sequence[Reader | None] = field(default=(), repr=False)
     network = "frozen"
 
     def readings(self, vectors: np.ndarray, ids: np.ndarray) -> list[list[np.ndarray]]:
         """For each task, the logits of each reader of each of the networks."""
-        inputs, about = (
-            [(vectors - self.arrays["centre"]) / self.arrays["scale"], ids],
-            self.details,
-        )
+        about, scaled = self.details, (vectors - self.arrays["centre"]) / self.arrays["scale"]
         found: list[list[np.ndarray]] = [[] for _ in self.tasks]
-        for number in range(about["networks"]):
-            if self.in_keras:
-                outputs = self.in_keras[number](inputs)
+        for number, (program, in_keras) in enumerate(zip_longest(about["programs"], self.in_keras)):
+            if in_keras:
+                outputs = in_keras([scaled, ids])
             else:
                 weights = under_prefix(f"network/{number}", self.arrays)
-                outputs = run_steps(about["steps"], about["outputs"], weights, inputs)
+                outputs = run_steps(program, weights, [scaled, ids])
             for own, first in zip(found, about["first_outputs"], strict=True):
                 own += outputs[first : first + about["readers"]]
         return found
@@ -76,7 +75,7 @@ class FrozenModel(Model):
         return scores
 
     def standalone(self) -> Self:
-        if self.in_keras:
+        if any(self.in_keras):
             raise InputError(
                 "This network can be compared but not saved: a saved tagger holds the layers "
                 f"{', '.join(KINDS)}, with the activations {', '.join(ACTIVATIONS)}, and ends in "
@@ -98,7 +97,6 @@ class _Training:
         self.learner, self.setup, self.seed = learner, setup, seed
         self.vectors, self.gold = learner.vectors(setup.train), setup.label_ids()
         self.source = setup.train.source.to_numpy()
-        self.learns_from = [self.source == 0, *([self.source >= 0] if self.source.any() else [])]
         self.tasks = {task: setup.labels(task) for task in setup.outputs}
         self.heads = [setup.tasks.index(task) for task in setup.outputs]
         self.most_labels = setup.train[self.source == 0][[*setup.outputs]].nunique().max()
@@ -116,12 +114,20 @@ class _Training:
 
         # Rounded up, so that corpora can share a compiled graph. The spare outputs are never read.
         n_labels = [round_up(len(setup.labels(task).names), 32) for task in setup.tasks]
-        shape = learner.builder, self.vectors.shape[1], n_features, n_labels
-        self.graph = compiled_graph(digest(*shape), lambda: Graph(*shape))
+        own_tasks = np.flatnonzero((self.gold[is_main] >= 0).any(axis=0))
+        heads_alone = max([*own_tasks, *self.heads]) + 1
 
-    def _run(self, usable: np.ndarray) -> Arrays:
-        """Trains the graph on the `usable` words, and returns the record of that."""
-        labelled = usable & (self.gold >= 0).any(axis=1)
+        def graph_with(heads: int) -> Graph:
+            shape = learner.builder, self.vectors.shape[1], n_features, n_labels[:heads]
+            return compiled_graph(digest(*shape), lambda: Graph(*shape))
+
+        self.alone = graph_with(heads_alone)
+        self.with_sources = graph_with(len(n_labels)) if self.source.any() else None
+
+    def _run(self, graph: Graph, usable: np.ndarray) -> Trained:
+        """Trains the graph on the `usable` words."""
+        gold = self.gold[:, : graph.tasks]
+        labelled = usable & (gold >= 0).any(axis=1)
         sources = [
             np.flatnonzero(labelled & (self.source == n)) for n in np.unique(self.source[labelled])
         ]
@@ -137,25 +143,32 @@ class _Training:
 
         def chunk(number: int) -> float:
             now = slice(number * CHUNK, (number + 1) * CHUNK)
-            words = self.vectors[drawn[now]], self.ids[drawn[now]], self.gold[drawn[now]]
+            words = self.vectors[drawn[now]], self.ids[drawn[now]], gold[drawn[now]]
             scaling = self.centre, self.scale
             return float(
-                self.graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
+                graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
             )
 
-        self.graph.restart(self.seed)
+        graph.restart(self.seed)
         (progress,) = train_epochs(chunk, [lambda: np.nan], list, steps // CHUNK)
-        return progress.record()
+        return graph.as_trained(self.ids[labelled].max(), progress.record())
+
+    def _run_alone(self, usable: np.ndarray) -> Trained:
+        """On the main corpus. That comes out the same in each arm of a trial, so it is kept."""
+        rows = usable & (self.source == 0)
+        words = self.vectors[rows], self.ids[rows], self.gold[rows, : self.alone.tasks]
+        key = digest(words, self.centre, self.scale, self.seed, self.learner.learning_rate)
+        train = partial(self._run, self.alone, rows)
+        return recently_made(self.alone.trained, key, train, most=FOLDS + 1)
 
     def model(self, usable: np.ndarray) -> FrozenModel:
         """Trained on the `usable` words, and with no trust yet."""
-        graph, in_keras = self.graph, []
-        steps, outputs = graph.program or ([], [])
+        networks = [self._run_alone(usable)]
+        if self.with_sources:
+            networks.append(self._run(self.with_sources, usable))
         arrays = {"centre": self.centre, "scale": self.scale, "features": self.known}
-        for number, rows in enumerate(self.learns_from):
-            record = self._run(usable & rows)
-            arrays |= with_prefix(f"network/{number}", weights_of(graph.network, len(self.known)))
-            in_keras += [] if graph.program else [graph.reader()]
+        for number, network in enumerate(networks):
+            arrays |= with_prefix(f"network/{number}", network.weights)
         for at, (head, labels) in enumerate(zip(self.heads, self.tasks.values(), strict=True)):
             own = self.source == 0
             gold = np.where(usable, self.gold[:, head], -1)[own]
@@ -167,23 +180,21 @@ class _Training:
             source=encoder.name,
             tasks=self.tasks,
             details={
-                "steps": steps,
-                "outputs": outputs,
-                "networks": len(self.learns_from),
-                "readers": graph.readers,
-                "first_outputs": [head * graph.readers for head in self.heads],
+                "programs": [network.program for network in networks],
+                "readers": self.alone.readers,
+                "first_outputs": [head * self.alone.readers for head in self.heads],
                 "bits": encoder.bits,
             },
             arrays=arrays,
             parameters={"encoder": encoder.name},
-            record=record,
+            record=networks[-1].record,
             vectors=self.learner.vectors,
-            in_keras=in_keras,
+            in_keras=[network.in_keras for network in networks],
         )
 
     def trust_weights(self) -> list[np.ndarray]:
         """For each task. A held-out sentence leaves the sources too."""
-        readers = self.graph.readers * len(self.learns_from)
+        readers = self.alone.readers * (2 if self.with_sources else 1)
         weights = [trust.usual_weights(readers, own) for own in self.tasks.values()]
         texts, is_main = sentence_texts(self.setup.train), self.source == 0
         labelled = (self.gold >= 0).any(axis=1)

@@ -1,18 +1,29 @@
 """The default tagger's network, with its training steps compiled."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from compound_lib.engine.backend import keras, tf
-from compound_lib.engine.training import Recipe, seeded
+from compound_lib.engine.training import Recipe, recently_made, seeded
 from compound_lib.errors import InputError
+from compound_lib.io.archives import Arrays
 from compound_lib.tagging.spelling import FEATURES
-from compound_lib.tagging.steps import as_steps
+from compound_lib.tagging.steps import Program, as_steps, weights_of
 
 CHUNK = 20  # steps in one compiled loop
 TABLE_RATE = 0.1  # Adagrad's, for the table of features
+Reader = Callable[[list[np.ndarray]], list[np.ndarray]]  # from inputs to logits
+
+
+class Trained(NamedTuple):
+    """A network that has no `program` of plain steps is read `in_keras`."""
+
+    program: Program | None
+    weights: Arrays
+    in_keras: Reader | None
+    record: Arrays
 
 
 class Graph:
@@ -27,7 +38,7 @@ class Graph:
         self.builder, self.sizes, self.width = builder, (n_features, n_labels), width
         self.network = self._build(0)
         sizes = [output.shape[-1] for output in getattr(self.network, "outputs", [])]
-        self.readers = len(sizes) // len(n_labels)
+        self.tasks, self.readers = len(n_labels), len(sizes) // len(n_labels)
         if not sizes or sizes != np.repeat(n_labels, self.readers).tolist():
             raise InputError(f"A builder must return a model with outputs of sizes {n_labels}.")
         example = [np.ones((2, width), "float32"), np.ones((2, FEATURES), "int32")]
@@ -39,6 +50,7 @@ class Graph:
         self.optimizer.build(self.dense)
         self.unused = [variable.numpy() for variable in self.optimizer.variables]
         self.starts: dict[int, list[Any]] = {}
+        self.trained: dict[str, Trained] = {}
         self.steps = tf.function(self._steps, jit_compile=True, autograph=False)
         self.program = as_steps(self.network) if all(self.recipe.logits) else None
 
@@ -52,13 +64,12 @@ class Graph:
         return [variable for variable in variables if variable.name != "table"]
 
     def restart(self, seed: int) -> None:
-        if seed not in self.starts:
-            self.starts = dict(list(self.starts.items())[-10:])
-            self.starts[seed] = [
-                v.numpy() for v in self._without_tables(self._build(seed).variables)
-            ]
+        def first_weights() -> list[Any]:
+            return [v.numpy() for v in self._without_tables(self._build(seed).variables)]
+
+        start = recently_made(self.starts, seed, first_weights, 10)
         ours = [*self._without_tables(self.network.variables), *self.optimizer.variables]
-        for variable, value in zip(ours, [*self.starts[seed], *self.unused], strict=True):
+        for variable, value in zip(ours, [*start, *self.unused], strict=True):
             variable.assign(value)
         for variable in *self.tables, *self.squares:
             variable.assign(tf.zeros(variable.shape))
@@ -107,8 +118,12 @@ class Graph:
 
         return tf.while_loop(lambda at, _: at < CHUNK, step, (0, 0.0))[1]
 
-    def reader(self) -> Callable[[list[np.ndarray]], list[np.ndarray]]:
-        """A copy of the network as it is now, that gives logits."""
+    def as_trained(self, n_features: int, record: Arrays) -> Trained:
+        """A copy of the network as it is now, which has learnt the first `n_features`."""
+        in_keras = None if self.program else self._reader()
+        return Trained(self.program, weights_of(self.network, n_features), in_keras, record)
+
+    def _reader(self) -> Reader:
         network, are_logits = self._build(0), self.recipe.logits
         network.set_weights(self.network.get_weights())
 

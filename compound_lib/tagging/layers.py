@@ -70,7 +70,7 @@ class QuickDropout(keras.layers.Layer):
             return inputs
         kept = np.random.default_rng(0).random((self.STOCK, inputs.shape[-1])) >= self.rate
         chosen = keras.random.randint(inputs.shape[:1], 0, self.STOCK, seed=self.seeds)
-        return inputs * tf.gather(np.float32(kept / (1 - self.rate)), chosen)
+        return tf.where(tf.gather(kept, chosen), inputs * (1 / (1 - self.rate)), 0)
 
 
 class FeatureSum(keras.layers.Layer):

@@ -103,8 +103,8 @@ def _from_format_2(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
             name.replace("softmax", "linear") for name in about["details"]["activations"]
         ]
         steps = [("Dense", [at + 1 if at else 0], name) for at, name in enumerate(activations)]
-        outputs = {"outputs": [len(steps) + 1], "readers": 1, "first_outputs": [0]}
-        about["details"] = {"steps": steps, "networks": 1} | outputs
+        program = steps, [len(steps) + 1]
+        about["details"] = {"programs": [program], "readers": 1, "first_outputs": [0]}
         arrays = {f"network/0/{name}" if "/" in name else name: arrays[name] for name in arrays}
     return about, arrays
 

@@ -24,14 +24,15 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 KINDS = "Dense", "FeatureSum", "Add", "Concatenate", "Activation", "Dropout", "QuickDropout"
 Step = tuple[str, list[int], str]
+Program = tuple[list[Step], list[int]]  # the steps, and the numbers of the outputs
 
 
 def _layers(network: Any) -> list[Any]:
     return [layer for layer in network.layers if not isinstance(layer, keras.layers.InputLayer)]
 
 
-def as_steps(network: Any) -> tuple[list[Step], list[int]] | None:
-    """The steps, and the numbers of the outputs. None if the network has a part of another kind."""
+def as_steps(network: Any) -> Program | None:
+    """None if the network has a part of another kind."""
     numbers, steps = {id(tensor): at for at, tensor in enumerate(network.inputs)}, []
     for layer in _layers(network):
         kind, read = (
@@ -62,14 +63,15 @@ def weights_of(network: Any, n_features: int) -> Arrays:
 
 
 def _feature_sum(ids: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """An id past the end of the table is of a feature that this network never learnt."""
+    ids = np.where(ids < len(table), ids, 0)
     row_starts = np.arange(0, ids.size + 1, ids.shape[1])
     counts = (ids > 0).ravel().astype("float32"), ids.ravel(), row_starts
     return sparse.csr_array(counts, (len(ids), len(table))) @ table.astype("float32", copy=False)
 
 
-def run_steps(
-    steps: Sequence[Step], outputs: Sequence[int], arrays: Arrays, inputs: Sequence[np.ndarray]
-) -> list[np.ndarray]:
+def run_steps(program: Program, arrays: Arrays, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    steps, outputs = program
     values = list(inputs)
     for at, (kind, numbers, activation) in enumerate(steps):
         read = [values[number] for number in numbers]

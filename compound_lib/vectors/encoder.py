@@ -1,9 +1,6 @@
 """A pretrained Hugging Face encoder: it reads texts alone, or words in their sentences."""
 
-import ctypes
-import gc
 import json
-import platform
 import re
 import sys
 import unicodedata
@@ -136,9 +133,7 @@ class Encoder:
     def unload() -> None:
         _reader.cache_clear()
         _tokenizer.cache_clear()
-        gc.collect()  # a reader's layers refer back to it
-        if platform.libc_ver()[0] == "glibc":  # which would keep the tokenizer's 300 MB
-            ctypes.CDLL(None).malloc_trim(0)
+        backend.release_memory()
 
     def _asked(self, name: str) -> Any:
         """A sentence-transformers settings file. The models that we pin are always mean-pooled."""
