@@ -1,7 +1,7 @@
 """Is notebook 17's advice right where we know the answer? python -m benchmarks.adviser [NAME ...]
 
-Each corpus is 2,000 words of POS tags from a published corpus, which the notebook itself
-cross-validates, with ten seeds.
+Each corpus is some words of POS tags from a published corpus, which the notebook itself
+cross-validates.
 """
 
 import sys
@@ -16,7 +16,7 @@ from compound_lib.batch import run_study
 from compound_lib.tagging.corpora import shuffled_sentences
 from compound_lib.tagging.sources import read_inputs
 
-WORDS, LANGUAGES, CANDIDATES = 2000, ("bam", "luo", "da"), 4
+WORDS, LANGUAGES, CANDIDATES = 1000, ("bam", "wol", "nya", "tsn", "da"), 8
 
 
 def two_parts(language: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -48,7 +48,7 @@ def noise(language: str) -> pd.DataFrame:
 
 
 def planted(language: str) -> pd.DataFrame:
-    """2,000 more words of the same corpus, beside what the notebook expects of doubling."""
+    """As many words again of the same corpus, beside what the notebook expects of doubling."""
     corpus, more = two_parts(language)
     table = advise(corpus, "also", [more])
     return table.head(1).assign(expected=table.gain.iloc[-1])

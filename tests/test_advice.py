@@ -83,11 +83,12 @@ def test_to_help_a_candidate_must_beat_its_control_and_the_correction():
 
 
 def test_a_gain_is_priced_on_the_learning_curve(page):
-    curve = pd.Series({n: 95 - 400 / n**0.5 for n in (400, 800, 1600)})
+    curve = pd.Series({n: 100 - 400 / n**0.5 for n in (400, 800, 1600)})
     worth = page.worth_in_words(pd.Series([5, 0, -10, 12]), curve)
     assert worth.tolist()[:3] == [4800, 0, -1200] and np.isnan(worth[3])
     assert page.gain_from_more(curve, 6400, 19_200) == pytest.approx(2.5)
     assert page.worth_in_words(pd.Series([1.0]), curve * 0 + 90).isna().all()
+    assert page.gain_from_more(180 - curve, 1600, 1000) == 0
 
 
 def test_a_sure_but_tiny_effect_is_too_small_to_matter_and_equal_models_show_nothing():
