@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 
 from compound_lib import CompoundClassifier, Tagger, load_corpus
+from compound_lib.engine.training import forget_graphs
 from compound_lib.errors import InputError
 from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.frozen import Frozen
@@ -181,3 +182,18 @@ def test_a_language_lends_todays_tags_and_the_replication_keeps_its_own(real):
     assert set(lent["zulu"].language) == {"zul"}
     assert sentences_of(load_corpus("da")) != sentences_of(load_corpus("da-ud2"))
     assert "CONJ" in set(load_corpus("da").upos)
+
+
+def test_the_network_on_your_words_is_shared_between_arms_and_changes_no_result():
+    words = invented_corpus(40).query("split == 'train'")
+    mine, learner = words.drop(columns="length"), Frozen(ContextVectors.of("minilm"))
+    helped = combine(mine, {"aux": invented_corpus(60).drop(columns="pos")})
+    forget_graphs()
+    afresh = learner.fit(helped)
+    relabelled = learner.fit(combine(mine.assign(pos=mine.pos.to_numpy()[::-1])))
+    alone, again = learner.fit(combine(mine)), learner.fit(helped)
+    name = next(name for name in alone.arrays if name.startswith("network/0/kernel"))
+    assert again.arrays[name] is alone.arrays[name]
+    assert np.array_equal(afresh.arrays[name], alone.arrays[name])
+    assert not np.array_equal(relabelled.arrays[name], alone.arrays[name])
+    assert afresh.probabilities(mine).equals(again.probabilities(mine))

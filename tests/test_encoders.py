@@ -57,6 +57,24 @@ def test_eight_bits_stay_close_and_do_not_depend_on_the_batch():
     )
 
 
+def test_one_huge_dimension_does_not_drown_the_others_in_eight_bits(folder):
+    weights = load_file(folder / "model.safetensors")
+    weights["embeddings.LayerNorm.bias"][0] = 30
+    for part in "query", "key", "value":
+        weights[f"encoder.layer.0.attention.self.{part}.weight"][:, 0] = 0
+    save_file(weights, folder / "model.safetensors")
+
+    def error():
+        eight, exact = (Encoder.of(str(folder), bits).in_context(SENTENCES) for bits in (8, 32))
+        Encoder.unload()
+        return np.abs(eight - exact).mean()
+
+    rotated = error()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("compound_lib.vectors.bert.ROTATED", 1)
+        assert rotated < 0.7 * error()
+
+
 @pytest.mark.parametrize(
     "change",
     [{"hidden_act": "relu"}, {"position_embedding_type": "relative_key"}, {"model_type": "mpnet"}],
