@@ -113,7 +113,6 @@ def fit_kernel(
 def kernel_scores(model: Arrays, blocks: Blocks) -> np.ndarray:
     """Logits, with the tasks' labels side by side."""
     tasks = range(sum(name.startswith("prior/") for name in model))
-    weights, prior = (
-        np.hstack([model[f"{n}/{t}"] for t in tasks]) for n in ("coefficients", "prior")
-    )
+    weights = np.hstack([model[f"coefficients/{task}"] for task in tasks])
+    prior = np.hstack([model[f"prior/{task}"] for task in tasks])
     return np.vstack([_as_logits(s @ weights + prior) for _, s in _similarities(blocks, model)])

@@ -30,10 +30,12 @@ def two_words(matrix: np.ndarray, settings: Settings) -> tuple[Tensor, Tensor]:
 
 
 def hidden_layer(below: Tensor, settings: Settings, start: Start, name: str = "hidden") -> Tensor:
-    depth = getattr(below, "depth", 0)  # so that a further layer gets a name of its own
-    width, name = (
-        (below.shape[-1], f"{name}_then_{depth}") if depth else (below.shape[-1] // 2, name)
-    )
+    depth = getattr(below, "depth", 0)  # the number of hidden layers below this one
+    if depth == 0:
+        width = below.shape[-1] // 2  # that of one word's vector
+    else:
+        width = below.shape[-1]
+        name = f"{name}_then_{depth}"  # Keras wants a name of its own for each layer
     hidden = layers.Dense(width, settings.activation, kernel_initializer=start(), name=name)
     output = layers.Dropout(settings.dropout)(hidden(below))
     output.depth = depth + 1

@@ -119,7 +119,8 @@ class TokenFile:
         first = zip(self.words[:5], *(self.labels(name)[:5] for name in columns), strict=True)
         pairs = " ".join("/".join(map(str, pd.Series(row).fillna(NOTHING))) for row in first)
         labels = f", labels from {' and '.join(columns)}" if columns else ""
+        sentences = "1 sentence" if self.starts.sum() == 1 else f"{self.starts.sum():,} sentences"
         return (
-            f"Read {self.path.name} as {self.format}: {self.starts.sum():,} sentences, "
+            f"Read {self.path.name} as {self.format}: {sentences}, "
             f"{len(self.words):,} words from column {self.word_column}{labels}: {pairs} …"
         )

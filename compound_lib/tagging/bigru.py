@@ -125,10 +125,8 @@ class Graphs:
 
     def _step(self, batch: Arrays, weights: Any, rate: Any, labels: Any) -> Any:
         shares = tf.cast(labels >= 0, "float32") * weights / (ROWS * WIDTH)
-        golds, trained = (
-            tf.unstack(tf.maximum(labels, 0), axis=-1),
-            self.network.trainable_variables,
-        )
+        golds = tf.unstack(tf.maximum(labels, 0), axis=-1)
+        trained = self.network.trainable_variables
         with tf.GradientTape() as tape:
             heads = zip(self.recipe.losses, golds, self._outputs(batch, True), strict=True)
             losses = tf.stack([loss(gold, output) for loss, gold, output in heads], -1)

@@ -66,10 +66,8 @@ class Labels:
             alike = self.written[:, None] == self.written
             confidence = (softmax(scores, axis=1) * alike[chosen]).sum(axis=1)
         else:
-            tags, confidence = (
-                self.written[scores.argmax(axis=1)],
-                softmax(scores, axis=1).max(axis=1),
-            )
+            tags = self.written[scores.argmax(axis=1)]
+            confidence = softmax(scores, axis=1).max(axis=1)
         if kept is None:
             return tags, confidence
         return np.where(kept.isna(), tags, kept), np.where(kept.isna(), confidence, 1.0)

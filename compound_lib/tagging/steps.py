@@ -35,10 +35,8 @@ def as_steps(network: Any) -> Program | None:
     """None if the network has a part of another kind."""
     numbers, steps = {id(tensor): at for at, tensor in enumerate(network.inputs)}, []
     for layer in _layers(network):
-        kind, read = (
-            type(layer).__name__,
-            [numbers.get(id(x)) for x in keras.tree.flatten(layer.input)],
-        )
+        kind = type(layer).__name__
+        read = [numbers.get(id(x)) for x in keras.tree.flatten(layer.input)]
         activation = layer.activation.__name__ if hasattr(layer, "activation") else "linear"
         if kind not in KINDS or activation not in ACTIVATIONS or None in read:
             return None
