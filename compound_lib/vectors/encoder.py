@@ -117,6 +117,7 @@ class Encoder:
         """Each row's number, and layers × pieces × width: the output, or layers `thirds` up."""
         read, lengths = _reader(self, thirds), [len(row) for row in rows]
         style = {"desc": "Encoding", "unit": "piece", "unit_scale": True, "ncols": 70}
+        style["position"] = 0  # below the bar of training, a notebook would show each update
         blas = ThreadpoolController().select(user_api="blas")
         threads = min(MOST_THREADS, max([1, *(found["num_threads"] for found in blas.info())]))
         with (
