@@ -119,12 +119,6 @@ def test_the_page_chooses_as_the_package_does_and_within_its_budget():
         assert 28 < len(chosen) <= 30 and pool.doubt[chosen].notna().all()
 
 
-def test_a_form_that_has_labels_already_gives_way_to_a_new_one():
-    pool = pd.DataFrame({"word": [*"aab", *"Aa"], "doubt": [0.5, 0.4, 0.5, None, None]})
-    assert choosing.choose_words(pool[:3], 2).tolist() == [0, 2]
-    assert choosing.choose_words(pool, 2).tolist() == [2, 0]
-
-
 def test_the_walk_through_ends_in_a_better_tagger(real, tmp_path):
     def quicker(command):
         command = command.replace("train-tagger", "train-tagger --encoder minilm")

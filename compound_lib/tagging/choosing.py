@@ -9,7 +9,5 @@ import pandas as pd
 def choose_words(pool: pd.DataFrame, budget: int) -> pd.Index:
     words = pool.dropna(subset="doubt").sort_values("doubt", ascending=False, kind="stable")
     forms = words.groupby(words.word.str.lower())
-    labelled = pool.word[pool.doubt.isna()].str.lower().value_counts()
-    labels_so_far = words.word.str.lower().map(labelled).fillna(0) + forms.cumcount()
-    worth = words.doubt * forms.doubt.transform("sum") / (1 + labels_so_far)
-    return worth.sort_values(ascending=False, kind="stable").index[:budget]
+    ranked = words.assign(turn=forms.cumcount(), of_form=-forms.doubt.transform("sum"))
+    return ranked.sort_values(["turn", "of_form"], kind="stable").index[:budget]
