@@ -16,7 +16,7 @@ from compound_lib.batch import run_study
 from compound_lib.tagging.corpora import shuffled_sentences
 from compound_lib.tagging.sources import read_inputs
 
-WORDS, LANGUAGES, CANDIDATES = 1000, ("bam", "wol", "nya", "tsn", "da"), 8
+WORDS, LANGUAGES, CANDIDATES = 1000, ("bam", "nya", "da"), 8
 
 
 def two_parts(language: str) -> tuple[pd.DataFrame, pd.DataFrame]:
