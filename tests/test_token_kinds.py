@@ -58,6 +58,9 @@ READ = {
     "a stray empty row": laid_out("{s},{w},{t}", "sentence,word,tag\n").replace(
         "1,saw", ",,\n1,saw"
     ),
+    "a full-width digit": laid_out("{s},{w},{t}", "sentence,word,tag\n").replace(
+        "1,saw", "\uff11,saw"
+    ),
     "text header": laid_out(PAIR, "TEXT\tner_tags\n"),
     "colon in header": laid_out(PAIR, "word\tner:coarse\n"),
     "indented": laid_out("\t{w} {t}"),

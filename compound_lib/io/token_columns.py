@@ -158,10 +158,8 @@ def read_columns(
     comments = [line for line in lines[: header[0]] if NOTE.match(line[1])] + comments
     table, after_blank = cell_table(path, rows)
     names = dict(enumerate(header[1] or [""] * layout.width, 1))
-    if {"suggested", "context"} <= {
-        *names.values()
-    }:  # our own table, which guards its cells against formulas
-        table = from_spreadsheet(table)
+    if {"suggested", "context"} <= set(names.values()):
+        table = from_spreadsheet(table)  # our own table, which guards its cells against formulas
     named = [at for at, name in names.items() if WORD_NAME.fullmatch(name)]
     named.sort(key=lambda at: names[at].lower() == "text")
     if words and not (
@@ -173,8 +171,9 @@ def read_columns(
     starts = pd.Series(table.index == table.index[0], table.index)
     for at in others[:]:
         leading = at < word if word else at == others[0] and len(others) > 1
-        steps = counting_steps(table[at]) if leading else None
-        group = table[at].mask(table[at] == "").ffill().fillna("")
+        cells = table[at].str.normalize("NFKC")  # a digit may have been typed in full width
+        steps = counting_steps(cells) if leading else None
+        group = cells.mask(cells == "").ffill().fillna("")
         if names[at].lower() == "split" or (names[at] and group.isin(SPLIT_NAMES).all()):
             splits = group.str.lower().map(SPLIT_NAMES)
             for line in splits.index[splits.isna()]:
