@@ -52,11 +52,13 @@ def test_the_control_keeps_the_frequencies_of_the_entity_tags_that_are_learnt():
 
 
 def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path):
-    words = invented_corpus(60)
-    words.loc[::3, "pos"] = np.random.default_rng(0).choice(["X", "ADJ"], len(words[::3]))
-    for split, part in words.groupby("split"):
-        write(tmp_path / f"{split}.tsv", part, "pos")
-    more = str(write(tmp_path / "more.tsv", invented_corpus(200).tail(400).head(200), "pos"))
+    # A word's second letter is hard to learn, so any change in training changes some predictions.
+    words = invented_corpus(300).query("split == 'train'")
+    words = words.assign(pos=words.word.str[1].str.upper())
+    part = words.groupby("sentence", sort=False).ngroup()
+    write(tmp_path / "train.tsv", words[part < 60], "pos")
+    write(tmp_path / "dev.tsv", words[part >= 140], "pos")
+    more = str(write(tmp_path / "more.tsv", words[part.between(60, 139)], "pos"))
     main, sources = read_inputs(tmp_path, also=[more])
     train, dev = (main[main.split == split] for split in ("train", "dev"))
     question, vectors = open_question("q", seeds=2, jobs=1), ContextVectors.of("minilm")
