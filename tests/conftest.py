@@ -46,7 +46,9 @@ def isolated(tmp_path_factory):
         os.environ["COMPOUND_LIB_MIRROR"] = url
         os.environ["COMPOUND_LIB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
         # Many tests compile the same networks, each in a process of its own.
-        compiled = tmp_path_factory.mktemp("compiled")
+        base = tmp_path_factory.getbasetemp()
+        compiled = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled"
+        compiled.mkdir(exist_ok=True)
         os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={compiled}"
         yield
 
