@@ -9,7 +9,6 @@ from benchmarks.pages import definitions
 from compound_lib import open_question
 from compound_lib.errors import InputError
 from compound_lib.stats import interval, summarise
-from compound_lib.tagging.analysis import without_translations
 from compound_lib.tagging.bigru import BiGRU, peak_rate
 from compound_lib.tagging.corpora import load_semantic_tags, load_treebank, subset
 from compound_lib.tagging.learners import tagger_job
@@ -38,6 +37,7 @@ def test_translations_of_test_documents_leave_the_english_data(semantic):
         tests = (semantic[n].query("split == 'test'") for n in ("de", "it", "nl"))
         return [test.document[test.document.isin(train)].nunique() for test in tests]
 
+    without_translations = definitions("15").without_translations
     kept = without_translations(semantic["en"], [semantic[n] for n in ("de", "it", "nl")])
     assert leaks(semantic["en"]) == [271, 455, 485] and leaks(kept) == [0, 0, 0]
     assert len(kept) > 0.8 * len(semantic["en"])

@@ -27,12 +27,6 @@ def across(train: Corpora, test: Corpora, dev: Corpora = ()) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def without_translations(source: pd.DataFrame, targets: Corpora) -> pd.DataFrame:
-    """`source` without the targets' test documents. In the Meaning Bank they share their names."""
-    tested = set().union(*(target.document[target.split == "test"] for target in targets))
-    return source[~source.document.isin(tested)]
-
-
 def usual_tags(corpus: pd.DataFrame, task: str) -> pd.Series:
     """The most frequent tag of each training word. A tie goes to the first in the alphabet."""
     counts = corpus[corpus.split == "train"].groupby(["word", task]).size()
