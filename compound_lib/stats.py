@@ -1,4 +1,4 @@
-"""Intervals and verdicts, by the Multi-Bootstrap (Sellam et al. 2022); shuffles; calibration.
+"""Intervals and verdicts, by the Multi-Bootstrap (Sellam et al. 2022).
 
 The Multi-Bootstrap resamples seeds and test items together.
 A predictions table has `gold`, `predicted`, `seed`, columns that say which system a row belongs
@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.optimize import minimize
-from scipy.special import log_softmax, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from compound_lib.errors import InputError
 from compound_lib.metrics import Counts, Metric
@@ -23,56 +22,6 @@ RESAMPLES = 4000
 MANY = 200  # groups. With fewer, resamples vary too little, and are spread out
 COMPOUND, SENTENCE = ("left", "right"), ("sentence",)  # the units that each part resamples
 Columns = Sequence[str]
-
-
-def places(items: pd.Series, seed: int) -> pd.Series:
-    """A random place between 0 and 1 for each distinct item, evenly spaced."""
-    codes, distinct = pd.factorize(items, sort=True)
-    order = np.random.default_rng(seed).permutation(len(distinct))
-    return pd.Series((order[codes] + 0.5) / len(distinct), items.index)
-
-
-def shuffled(
-    labels: pd.Series, seed: int | np.random.Generator, within: pd.Series | None = None
-) -> pd.Series:
-    """The labels in a random order: a control that keeps their frequencies and not their meaning.
-
-    A missing label stays where it is. Labels move only among rows that agree in `within`.
-    """
-    rng, values = np.random.default_rng(seed), labels.to_numpy(object, copy=True)
-    rows = np.flatnonzero(labels.notna())
-    groups = np.zeros(len(rows)) if within is None else within.to_numpy()[rows]
-    for members in pd.Series(rows).groupby(groups, dropna=False).indices.values():
-        values[rows[members]] = rng.permutation(values[rows[members]])
-    return pd.Series(values, labels.index, labels.dtype, labels.name)
-
-
-def fit_weights(
-    scores: np.ndarray,
-    gold: np.ndarray,
-    row_weights: np.ndarray,
-    usual: np.ndarray | None = None,
-    pull: float = 1,
-) -> tuple[np.ndarray, float]:
-    """The weight of each model (first axis) that makes the gold labels likeliest, and the loss.
-
-    A few rows may all be right. A `pull` towards the `usual` weights, by default equal ones, keeps
-    that from meaning certainty.
-    """
-    start = np.full(len(scores), 1 / len(scores)) if usual is None else usual
-    known = gold >= 0
-    scores, gold, row_weights = scores[:, known].astype(float), gold[known], row_weights[known]
-    rows, total = np.arange(len(gold)), row_weights.sum()
-    of_gold = scores[:, rows, gold] @ row_weights
-
-    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(np.tensordot(weights, scores, 1), axis=1)
-        loss = pull * np.square(weights - start).sum() - row_weights @ logs[rows, gold]
-        expected = np.tensordot(scores, np.exp(logs) * row_weights[:, None], 2)
-        return loss / total, (2 * pull * (weights - start) + expected - of_gold) / total
-
-    best = minimize(loss_and_gradient, start, jac=True, bounds=[(0.01, None)] * len(start))
-    return best.x, best.fun
 
 
 class _System:

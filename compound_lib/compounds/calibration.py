@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from compound_lib.stats import fit_weights
+from compound_lib.weighing import fit_weights
 
 STRENGTHS = 0.4, 0.3, 0.2, 0.1, 0.0  # of the correction for rare relations
 FLOOR = 0.01  # added to each relation's share, so that the very rarest are not lifted without end

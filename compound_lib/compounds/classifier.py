@@ -21,7 +21,7 @@ from compound_lib.engine.jobs import run_here
 from compound_lib.engine.training import seed_from, seeded
 from compound_lib.errors import InputError, warn
 from compound_lib.io.archives import Arrays
-from compound_lib.stats import places
+from compound_lib.shuffles import places
 from compound_lib.vectors.encoder import Encoder
 from compound_lib.vectors.hub import exact_name
 from compound_lib.vectors.lookup import Vectors, exact_source, is_encoder, training_vectors

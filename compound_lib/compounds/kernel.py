@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from compound_lib.io.archives import Arrays
-from compound_lib.stats import fit_weights
+from compound_lib.weighing import fit_weights
 
 Blocks = Sequence[np.ndarray]
 RIDGES = 0.1, 0.3, 1.0  # dev chooses one per task

@@ -5,7 +5,7 @@ import pandas as pd
 
 from compound_lib.errors import InputError
 from compound_lib.io.tables import SPLITS
-from compound_lib.stats import places
+from compound_lib.shuffles import places
 
 
 def task_names(compounds: pd.DataFrame) -> list[str]:

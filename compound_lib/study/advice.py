@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from compound_lib.shuffles import places
 from compound_lib.stats import (
     ENOUGH_SEEDS,
     LEVEL,
     detectable,
     holm,
     interval,
-    places,
     qualified,
     raw_p,
 )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from compound_lib.errors import InputError, some_of, warn
 from compound_lib.io.entity_tags import TAG, are_entities
-from compound_lib.stats import shuffled
+from compound_lib.shuffles import shuffled
 from compound_lib.tagging.corpora import WORDS, label_columns, sentences_of
 from compound_lib.tagging.labels import Labels
 from compound_lib.tagging.lemmas import AUXILIARY_RULES, MOST_RULES, UNCHANGED, is_lemma, rule_for

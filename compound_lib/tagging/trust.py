@@ -12,10 +12,10 @@ import pandas as pd
 from scipy.special import log_softmax, softmax
 
 from compound_lib.io.archives import Arrays
-from compound_lib.stats import fit_weights
 from compound_lib.tagging.labels import IMPOSSIBLE, Labels
 from compound_lib.tagging.spans import sentence_starts
 from compound_lib.tagging.spelling import hashes
+from compound_lib.weighing import fit_weights
 
 SMOOTHING = 10  # pairs of neighbours, added to the counts of each tag as if by chance
 USUAL_WEIGHT, PULL = 0.3, 10  # of evidence that is no reader; and how hard weights keep to usual
