@@ -1,4 +1,7 @@
-"""What earlier releases stored still opens. 75350f3 wrote format 1, and 93a0036 format 2."""
+"""What earlier releases stored still opens.
+
+75350f3 wrote format 1, 93a0036 format 2, and b71a88f format 3.
+"""
 
 import json
 import lzma
@@ -20,8 +23,16 @@ def expected(release):
 
 @pytest.fixture
 def tiny_encoder(cache):
-    """Some of the stored files were trained on an encoder with random weights, to stay small."""
-    shutil.copytree(STORED / "93a0036/encoder", cache / "models/tiny" / f"encoder@{'0' * 40}")
+    """Some of the stored files were trained on an encoder with random weights, to stay small.
+
+    Its twin is a RoBERTa with an unusual padding id, which formats 1 to 3 took no notice of.
+    """
+    for name in "encoder", "roberta":
+        folder = cache / "models/tiny" / f"{name}@{'0' * 40}"
+        shutil.copytree(STORED / "93a0036/encoder", folder)
+    config = json.loads((folder / "config.json").read_bytes())
+    config.update(model_type="roberta", pad_token_id=0)
+    (folder / "config.json").write_text(json.dumps(config))
 
 
 @pytest.mark.parametrize(
@@ -31,6 +42,8 @@ def tiny_encoder(cache):
         ("93a0036", "fast.model", "fast.model"),
         ("93a0036", "best.model", "best.model"),
         ("93a0036", "TL_E.model", "TL_E.model"),
+        ("b71a88f", "fast.model", "fast.model"),
+        ("b71a88f", "roberta.model", "roberta.model"),
     ],
 )
 def test_a_compound_model_gives_the_same_probabilities(tiny_encoder, release, file, key):
@@ -54,6 +67,22 @@ def test_a_tagger_of_format_2_gives_the_same_tags(tiny_encoder, file, tmp_path):
     (tmp_path / "model").write_bytes(lzma.decompress(content) if file.endswith("xz") else content)
     then = expected("93a0036")[file.removesuffix(".xz")]
     assert Tagger.load(tmp_path / "model").predict(then["sentences"]) == then["tags"]
+
+
+@pytest.mark.parametrize("name", ["tasks.tagger", "entities.tagger", "roberta.tagger"])
+def test_a_tagger_of_format_3_is_as_sure_of_the_same_tags(tiny_encoder, name, tmp_path):
+    packed = STORED / "b71a88f" / f"{name}.xz"
+    (tmp_path / "then").write_bytes(lzma.decompress(packed.read_bytes()))
+    Tagger.load(tmp_path / "then").save(tmp_path / "saved again")
+    then = expected("b71a88f")[name]
+    words = pd.Series(then["sentences"]).str.split().explode()
+    words = pd.DataFrame({"sentence": words.index, "word": words.to_numpy()})
+    for file in "then", "saved again":
+        tagger = Tagger.load(tmp_path / file)
+        assert tagger.tasks_ == list(then["tags"])
+        for task, (_, confidence) in tagger.model_.annotate(words).items():
+            assert tagger.predict(then["sentences"], task) == then["tags"][task]
+            assert np.allclose(confidence, then["confidence"][task], atol=0.005)
 
 
 @pytest.mark.parametrize("release", ["75350f3", "93a0036"])
