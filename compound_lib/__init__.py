@@ -5,6 +5,10 @@ import warnings
 from importlib import import_module
 from typing import Any
 
+# Both libraries report on their use unless told not to, and read this when they are imported.
+# Workers import this package before they run a job, so it holds for them too.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # TensorFlow reads this when it is imported
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # else one process takes a whole GPU
 warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars are text

@@ -15,6 +15,12 @@ import psutil
 
 from compound_lib.errors import InputError, plain_warnings, reading
 
+QUIET_LAB = {  # else JupyterLab asks other sites for news, updates and extensions
+    "--LabApp.news_url": "None",
+    "--LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager": "readonly",
+}
+
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -100,7 +106,10 @@ def lab(given: tuple[str, ...]) -> None:
         if ours.get(name):
             ours[name] = str(Path(ours[name]).expanduser().absolute())
     signal.signal(signal.SIGINT, lambda *_: None)  # JupyterLab answers Ctrl-C itself
-    sys.exit(subprocess.call([sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=ours))
+    chosen = {option.partition("=")[0] for option in options}
+    quiet = [f"{name}={value}" for name, value in QUIET_LAB.items() if name not in chosen]
+    command = [sys.executable, "-m", "jupyterlab", *quiet, *options]
+    sys.exit(subprocess.call(command, cwd=folder, env=ours))
 
 
 @main.command()

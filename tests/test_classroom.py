@@ -138,7 +138,7 @@ def lab(laptop):
     (folder / "mine" / original.name).write_text(edited, "utf-8")
     settings = {
         "ServerApp": {"port": 0, "ip": "127.0.0.1"},
-        "LabApp": {"open_browser": False, "news_url": None, "extension_manager": "readonly"},
+        "LabApp": {"open_browser": False},
     }
     (folder / "jupyter_server_config.json").write_text(json.dumps(settings))
     env = env | dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(folder))
@@ -152,7 +152,7 @@ def lab(laptop):
             process.kill()
 
 
-def test_jupyterlab_runs_a_notebook_and_answers_a_widget(lab, page, tmp_path):
+def test_jupyterlab_runs_a_notebook_and_answers_a_widget(laptop, lab, page, tmp_path):
     page.set_default_timeout(patience := 300_000)
     page.set_viewport_size({"width": 1200, "height": 9000})  # it draws only the cells in sight
     page.goto(lab)
@@ -168,3 +168,4 @@ def test_jupyterlab_runs_a_notebook_and_answers_a_widget(lab, page, tmp_path):
     expect(view).to_contain_text("The likeliest relations")
     expect(page.get_by_text("Not answered yet.")).to_have_count(3, timeout=patience)
     expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+    assert not (laptop[0] / "sitecustomize.py.attempts").exists()

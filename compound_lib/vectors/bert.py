@@ -189,6 +189,7 @@ class Bert:
     ) -> None:
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()  # for Windows, or if it was imported before us
         self.weights = Weights(path)
         self.positions = self.weights.positions(config["model_type"])
         model, self.outputs = _Graph(config, self.weights, bits).write(depths)

@@ -39,8 +39,9 @@ def hub_file(model: str, name: str) -> Path:
     for folder in Path(model), cache_folder() / "models" / model:
         if (folder / name).is_file():
             return folder / name
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported before this package
     repository, _, revision = model.partition("@")
     try:
         return Path(hf_hub_download(repository, name, revision=revision or None))
