@@ -10,11 +10,13 @@ import pytest
 from corpora import english_corpus
 from families import FAMILIES, FOLDER, IDS
 from huggingface_hub import errors
+from joblib import Parallel
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from compound_lib import Tagger
 from compound_lib.errors import InputError, UnavailableError
+from compound_lib.tagging.vectors import ContextVectors
 from compound_lib.vectors import encoder as module
 from compound_lib.vectors.encoder import MARGIN, WINDOW, Encoder
 from compound_lib.vectors.fine_tuning import Tuned
@@ -38,6 +40,71 @@ def test_each_family_gives_the_vectors_of_transformers_on_every_path(family, mon
         ((_, (found,)),) = Encoder.of(str(FOLDER / family), bits).read([IDS])
         Encoder.unload()
         assert np.allclose(found, expected, atol=tolerance), (bits, has_gpu)
+
+
+def changed(family, folder, **changes):
+    shutil.copytree(FOLDER / family, folder, dirs_exist_ok=True)
+    config = json.loads((folder / "config.json").read_bytes())
+    (folder / "config.json").write_text(json.dumps(config | changes))
+    return folder
+
+
+@pytest.mark.parametrize("has_gpu", [False, True])
+@pytest.mark.parametrize("padding", [0, 3])
+def test_a_robertas_positions_start_after_its_padding_id(padding, has_gpu, tmp_path, monkeypatch):
+    """The table of positions is moved to match, so the vectors must stay those of transformers."""
+    folder = changed("roberta", tmp_path, pad_token_id=padding)
+    weights = load_file(folder / "model.safetensors")
+    name = "embeddings.position_embeddings.weight"
+    weights[name] = np.roll(weights[name], padding - 1, axis=0)
+    save_file(weights, folder / "model.safetensors")
+    monkeypatch.setattr(module.backend, "has_gpu", lambda: has_gpu)
+    ((_, (found,)),) = Encoder.of(str(folder), 32).read([IDS])
+    expected = json.loads((FOLDER / "expected.json").read_bytes())["roberta"]
+    assert np.allclose(found, expected, atol=0.002)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_an_encoder_with_few_positions_reads_text_of_any_length(family, tmp_path):
+    known = {"<s>": 0, "</s>": 2, "?": 3, "a": 4, "-": 5}
+    tokenizer = Tokenizer(models.WordLevel(known, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.BertProcessing(("</s>", 2), ("<s>", 0))
+    tokenizer.save(str(changed(family, tmp_path) / "tokenizer.json"))
+    encoder = Encoder.of(str(tmp_path))
+    sentence = ("a", "a-" * 20, "a-a") * 30
+    assert encoder.in_context([sentence]).shape == (90, 2, 16)
+    covered = [at for window in encoder.windows([sentence]) for at in range(90)[window.words]]
+    assert covered == list(range(90))
+    assert encoder.alone({"a-" * 20})[0]["a-" * 20].shape == (16,)
+
+
+def test_the_bits_that_an_encoder_names_are_those_that_it_computes_in(monkeypatch):
+    def vectors(encoder):
+        Encoder.unload()
+        return next(encoder.read([IDS]))[1]
+
+    on_processor = Encoder.of(str(FOLDER / "bert"))
+    in_eight = vectors(on_processor)
+    assert on_processor.bits == 8 and Encoder.of(str(FOLDER / "albert")).bits == 32
+    monkeypatch.setattr(module.backend, "has_gpu", lambda: True)
+    assert ContextVectors.of(str(FOLDER / "bert")).encoder.bits == 32
+    assert np.array_equal(vectors(on_processor), in_eight)
+
+
+@pytest.mark.parametrize(("limit", "threads"), [("", 6), ("1", 1)])
+def test_every_core_reads_where_numpy_does_not_tell_its_threads(limit, threads, monkeypatch):
+    def counted(n_threads, **options):
+        asked.append(n_threads)
+        return Parallel(n_threads, **options)
+
+    asked = []
+    monkeypatch.setattr(module.ThreadpoolController, "info", lambda self: [])
+    monkeypatch.setattr(module, "cpu_count", lambda: 6, raising=False)
+    monkeypatch.setattr(module, "Parallel", counted)
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    list(Encoder.of(str(FOLDER / "bert")).read([IDS]))
+    assert asked == [threads]
 
 
 def test_keras_reads_an_export_without_a_pooler(folder, monkeypatch):
@@ -134,6 +201,7 @@ def test_a_byte_level_tokenizer_sees_a_space_before_each_word(tmp_path):
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 1), ("<s>", 0))
     tokenizer.save(str(tmp_path / "tokenizer.json"))
+    shutil.copy(FOLDER / "roberta/config.json", tmp_path)
     assert Encoder.of(str(tmp_path)).windows([("cat", "cat")])[0].ids == [0, 3, 3, 1]
 
 

@@ -136,7 +136,7 @@ def _fit_model(
             arrays[f"weights/{task}"], arrays[f"offset/{task}"] = calibration
         return model
     ensembles = Ensembles(
-        encoder=Encoder.of(model.encoder, model.bits),
+        encoder=model.reader,
         pairs=pairs,
         vectors=vectors.matrix[ids],
         labels=labels,
@@ -226,7 +226,9 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         parameters["random_state"] = seed
         parameters["epochs"] = epochs = self.epochs and int(self.epochs)
         one_column = np.ndim(y) == 1
-        blank = Model(self.model, vectors, encoder, tasks, classes, one_column, parameters, bits=8)
+        blank = Model(self.model, vectors, encoder, tasks, classes, one_column, parameters)
+        if self.model not in MODELS:
+            blank = replace(blank, bits=Encoder.of(encoder).bits, heeds_padding=True)
         return self._adopt(_fit_model(blank, rows, epochs, seed, self.verbose))
 
     @staticmethod

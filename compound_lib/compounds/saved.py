@@ -23,7 +23,7 @@ from compound_lib.vectors.encoder import Encoder
 from compound_lib.vectors.fine_tuning import Tuned
 from compound_lib.vectors.lookup import probes, same_vectors
 
-KIND, FORMAT = "compound classifier", 3
+KIND, FORMAT = "compound classifier", 4
 NAMES = "fast", "best", *MODELS
 BATCH = 10_000  # compounds at a time, which bounds the memory that predicting needs
 
@@ -42,14 +42,19 @@ class Model:
     words: list[str] = field(default_factory=list)
     arrays: Arrays = field(default_factory=dict, repr=False)
     bits: int = 32  # in which the kernel's encoder reads. Formats 1 and 2 name none
+    heeds_padding: bool = False  # see Encoder. Formats 1 to 3 did not
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
             raise InputError(f"model must be one of {', '.join(NAMES)}, not {self.name!r}")
 
+    @property
+    def reader(self) -> Encoder:
+        return Encoder.of(self.encoder, self.bits, self.heeds_padding)
+
     @cached_property
     def _tuned(self) -> Tuned:
-        tuned = Tuned(Encoder.of(self.encoder), [len(classes) for classes in self.classes], words=2)
+        tuned = Tuned(self.reader, [len(classes) for classes in self.classes], words=2)
         tuned.load(under_prefix("tuned", self.arrays))
         return tuned
 
@@ -78,7 +83,7 @@ class Model:
         vectors, ids = self.word_vectors(pairs)
         if self.name in MODELS:
             return [[self._network_scores(task, vectors, ids)] for task in range(len(self.tasks))]
-        encoder = Encoder.of(self.encoder, self.bits)
+        encoder = self.reader
         features = kernel_features(encoder, pairs, vectors)
         members = [kernel_scores(under_prefix("kernel", self.arrays), features)]
         if self.name == "best":

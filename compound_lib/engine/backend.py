@@ -5,6 +5,10 @@ import gc
 import os
 import platform
 import shutil
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +17,25 @@ from typing import Any
 from compound_lib.errors import InputError
 
 
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds back Ctrl-C until the block ends. A library that was half imported stays broken."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    pressed = threading.Event()
+    signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if pressed.is_set():
+        raise KeyboardInterrupt
+
+
 @cache
+@uninterrupted()
 def start() -> None:
     """The banners go to stderr, past every log setting."""
     stderr, chosen = os.dup(2), os.environ.get("KERAS_BACKEND")

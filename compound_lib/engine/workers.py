@@ -33,6 +33,7 @@ WORKER_ENVIRONMENT = {
     "TF_NUM_INTEROP_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "2",
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1.1e9",  # else compiled graphs pass for a leak, and it restarts
 }

@@ -117,6 +117,8 @@ def _model(format: int, arrays: Arrays, **about: Any) -> Model:
         )
     if format == 2:
         about, arrays = _from_format_2(about, arrays)
+    if format <= 3:
+        about["details"]["heeds_padding"] = False
     tasks = {task: Labels(**labels) for task, labels in about.pop("tasks").items()}
     return MODELS[about.pop("network")](tasks=tasks, arrays=arrays, **about)
 

@@ -18,7 +18,7 @@ from compound_lib.tagging.spans import main_score, sentence_starts
 from compound_lib.tagging.vectors import Lookup, encode
 from compound_lib.vectors.encoder import Encoder, progress_stream
 
-KIND, FORMAT = "tagger", 3
+KIND, FORMAT = "tagger", 4
 PROBE = ["The", "2", "cats", "sleep", ",", "og", "hunden", "gør", "."]
 
 
@@ -95,7 +95,8 @@ class Model:
     @cached_property
     def encoder(self) -> Encoder:
         """Taggers of formats 1 and 2 name no bits, and read in 32."""
-        encoder = Encoder.of(str(self.source), self.details.get("bits", 32))
+        bits = self.details.get("bits", 32)
+        encoder = Encoder.of(str(self.source), bits, self.details.get("heeds_padding", True))
         if "probe" in self.arrays:
             now, then = encode(replace(encoder, bits=32), [PROBE]), self.arrays["probe"]
             if now.shape != then.shape or not np.allclose(now, then, 0.05, 0.05):

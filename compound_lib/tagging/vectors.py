@@ -48,7 +48,7 @@ class ContextVectors:
     known: dict[Sentence, bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def of(cls, name: str, bits: int = 8) -> Self:
+    def of(cls, name: str, bits: int | None = None) -> Self:
         return cls(Encoder.of(name, bits))
 
     def only(self, corpora: Iterable[pd.DataFrame]) -> Self:

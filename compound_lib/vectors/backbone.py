@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 from compound_lib.engine import backend
 from compound_lib.engine.backend import keras, tf
 from compound_lib.errors import InputError
-from compound_lib.vectors.bert import Weights
+from compound_lib.vectors.bert import ROBERTAS, Weights
 from compound_lib.vectors.hub import hub_file
 
 
@@ -46,9 +46,10 @@ def load_backbone(name: str, config: dict[str, Any], **changes: Any) -> Any:
     """A Keras model of its own, which may be trained."""
     path = hub_file(name, "model.safetensors")
     if config["model_type"] == "bert":  # keras-hub 0.29 assumes 512
-        changes["max_sequence_length"] = config.get("max_position_embeddings", 512)
+        changes["max_sequence_length"] = config["max_position_embeddings"]
     backend.start()
-    from keras_hub.models import Backbone
+    with backend.uninterrupted():
+        from keras_hub.models import Backbone
 
     try:
         with _as_first_published(path.parent, config) as whole:
@@ -57,9 +58,10 @@ def load_backbone(name: str, config: dict[str, Any], **changes: Any) -> Any:
         raise InputError(
             f"keras-hub {version('keras-hub')} cannot load {name!r}: {error}"
         ) from error
-    if config["model_type"] in ("roberta", "xlm-roberta"):  # it may drop the token type
-        positions = Weights(path).positions(config["model_type"])
-        backbone.embeddings.position_embedding.position_embeddings.assign(positions)
+    if config["model_type"] in ROBERTAS:  # it may drop the token type, and ignores the padding id
+        table = backbone.embeddings.position_embedding.position_embeddings
+        positions = Weights(path).positions(config)[: table.shape[0]]
+        table.assign(np.pad(positions, [(0, table.shape[0] - len(positions)), (0, 0)]))
     for layer in backbone._flatten_layers():  # and it ignores this setting
         if isinstance(layer, keras.layers.LayerNormalization):
             layer.epsilon = config["layer_norm_eps"]

@@ -21,9 +21,11 @@ import numpy as np
 from safetensors import safe_open
 from scipy.linalg import hadamard
 
+from compound_lib.engine.backend import uninterrupted
 from compound_lib.errors import InputError
 
-FIRST_POSITION = {"bert": 0, "distilbert": 0, "roberta": 2, "xlm-roberta": 2}
+ROBERTAS = "roberta", "xlm-roberta"
+IN_ONNX = "bert", "distilbert", *ROBERTAS  # the families that this file computes
 TABLE = "embeddings.word_embeddings.weight"
 TYPES = "embeddings.token_type_embeddings.weight"
 LARGEST_WEIGHT, LARGEST_ACTIVATION = 63, 127
@@ -50,7 +52,7 @@ def checked_config(name: str, config: dict[str, Any]) -> dict[str, Any]:
     theirs |= {"dim": "hidden_size", "activation": "hidden_act"}
     config = {theirs.get(key, key): value for key, value in config.items()}
     known: dict[str, list[object]] = {
-        "model_type": [*FIRST_POSITION, "albert"],
+        "model_type": [*IN_ONNX, "albert"],
         "hidden_act": ["gelu", "gelu_new", "gelu_pytorch_tanh"],
         "position_embedding_type": ["absolute"],
         "is_decoder": [False],
@@ -61,7 +63,15 @@ def checked_config(name: str, config: dict[str, Any]) -> dict[str, Any]:
                 f"{name!r} has {key} = {config.get(key)!r}, and we can only compute "
                 f"{', '.join(map(str, values))}. Choose another encoder."
             )
-    return {"layer_norm_eps": 1e-12} | config
+    return {"layer_norm_eps": 1e-12, "max_position_embeddings": 512} | config
+
+
+def first_position(config: dict[str, Any]) -> int:
+    """The row of a text's first piece in the table of positions. RoBERTa starts past padding."""
+    if config["model_type"] not in ROBERTAS:
+        return 0
+    padding = config.get("pad_token_id")
+    return 2 if padding is None else padding + 1
 
 
 class Weights:
@@ -88,9 +98,9 @@ class Weights:
         used, at = np.unique_inverse(ids)
         return np.concatenate([table[id : id + 1] for id in used.tolist()], dtype="float32")[at]
 
-    def positions(self, family: str) -> np.ndarray:
+    def positions(self, config: dict[str, Any]) -> np.ndarray:
         """What is added to the vector of a piece at each place in a text."""
-        positions = self["embeddings.position_embeddings.weight"][FIRST_POSITION[family] :]
+        positions = self["embeddings.position_embeddings.weight"][first_position(config) :]
         return positions + self[TYPES][0] if TYPES in self.names else positions
 
 
@@ -187,11 +197,13 @@ class Bert:
     def __init__(
         self, config: dict[str, Any], path: Path, depths: Sequence[int], bits: int
     ) -> None:
-        import onnxruntime
+        with uninterrupted():
+            import onnx  # noqa: F401  # for the graph
+            import onnxruntime
 
         onnxruntime.disable_telemetry_events()  # for Windows, or if it was imported before us
         self.weights = Weights(path)
-        self.positions = self.weights.positions(config["model_type"])
+        self.positions = self.weights.positions(config)
         model, self.outputs = _Graph(config, self.weights, bits).write(depths)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the caller gives each core a batch

@@ -1,6 +1,7 @@
 """A pretrained Hugging Face encoder: it reads texts alone, or words in their sentences."""
 
 import json
+import os
 import re
 import sys
 import unicodedata
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from safetensors import SafetensorError
 from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
@@ -24,7 +25,7 @@ from compound_lib.engine.keys import stamp
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
 from compound_lib.vectors.backbone import keras_reader
-from compound_lib.vectors.bert import FIRST_POSITION, Bert, checked_config
+from compound_lib.vectors.bert import IN_ONNX, Bert, checked_config, first_position
 from compound_lib.vectors.files import Found
 from compound_lib.vectors.hub import PINS, exact_name, hub_file, optional_file
 
@@ -71,31 +72,54 @@ class Window:
         return (inside / inside.sum(axis=1, keepdims=True).clip(1)).astype("float32")
 
 
-def _spans(ends: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
+def _spans(ends: np.ndarray, window: int) -> Iterator[tuple[int, int, int, int]]:
     """The first word read, the first kept, and the ends of both. `ends` counts pieces, from 0."""
-    kept, n = 0, len(ends) - 1
-    while kept < n:
-        start = int(np.searchsorted(ends, ends[kept] - MARGIN))
-        stop = int(np.searchsorted(ends, ends[start] + WINDOW, "right")) - 1
-        until = n if stop == n else int(np.searchsorted(ends, ends[stop] - MARGIN))
+    margin = MARGIN * window // WINDOW
+    n_words = len(ends) - 1
+    kept = 0
+    while kept < n_words:
+        start = int(np.searchsorted(ends, ends[kept] - margin))
+        stop = int(np.searchsorted(ends, ends[start] + window, "right")) - 1
+        until = stop if stop == n_words else int(np.searchsorted(ends, ends[stop] - margin))
         yield start, kept, until, stop
         kept = until
+
+
+def _threads(blas: ThreadpoolController) -> int:
+    """As many as NumPy may use. Apple's library does not say, so there it is one for each core."""
+    allowed = [library["num_threads"] for library in blas.info()]
+    if allowed:
+        return max(allowed)
+    limit = os.environ.get("OMP_NUM_THREADS", "")  # workers set it
+    return max(1, int(limit)) if limit.isdecimal() else cpu_count()
+
+
+def _usual_bits(name: str) -> int:
+    """8, unless Keras reads in 32: on a GPU, or for a family that we cannot quantise."""
+    if backend.has_gpu():
+        return 32
+    if name.partition("@")[0] in PINS or not optional_file(name, "config.json"):
+        return 8
+    return 8 if Encoder(name).config["model_type"] in IN_ONNX else 32
 
 
 @dataclass(frozen=True)
 class Encoder:
     """`content` tells a folder from what it held before. A name on the hub has its commit.
 
-    On a processor, words in their context are read in so many `bits`: 8 or 32.
+    Words in their context are read in so many `bits`: 32, or 8, which a GPU never computes. Files
+    of formats 1 to 3 were made without `heeds_padding`: they took a RoBERTa's padding id to be 1.
     """
 
     name: str
     content: tuple[object, ...] = ()
     bits: int = 8
+    heeds_padding: bool = True
 
     @classmethod
-    def of(cls, name: str, bits: int = 8) -> Self:
-        return cls(exact := exact_name(name), tuple(stamp(Path(exact))), bits)
+    def of(cls, name: str, bits: int | None = None, heeds_padding: bool = True) -> Self:
+        exact = exact_name(name)
+        return cls(exact, tuple(stamp(Path(exact))), bits or _usual_bits(exact), heeds_padding)
 
     def _settings(self, path: Path | None) -> Any:
         try:
@@ -105,7 +129,14 @@ class Encoder:
 
     @property
     def config(self) -> dict[str, Any]:
-        return checked_config(self.name, self._settings(hub_file(self.name, "config.json")))
+        config = checked_config(self.name, self._settings(hub_file(self.name, "config.json")))
+        return config if self.heeds_padding else config | {"pad_token_id": 1}
+
+    @property
+    def longest(self) -> int:
+        """The most pieces that it can read at once, with the marks at the two ends."""
+        config = self.config
+        return config["max_position_embeddings"] - first_position(config)
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -119,7 +150,7 @@ class Encoder:
         style = {"desc": "Encoding", "unit": "piece", "unit_scale": True, "ncols": 70}
         style["position"] = 0  # below the bar of training, a notebook would show each update
         blas = ThreadpoolController().select(user_api="blas")
-        threads = min(MOST_THREADS, max([1, *(found["num_threads"] for found in blas.info())]))
+        threads = min(MOST_THREADS, _threads(blas))
         with (
             tqdm(total=sum(lengths), delay=5, file=progress_stream(), **style) as bar,
             blas.limit(limits=1),  # a batch for each core: all of the work is then in parallel
@@ -179,14 +210,16 @@ class Encoder:
         if len(marks) != 2:
             raise InputError(f"{self.name!r} is no encoder like BERT: it marks no start and end.")
         spaced = [" " + unicodedata.normalize("NFC", word) for word in words]  # as in running text
-        pieces, half = {}, WORD_PIECES // 2
+        window = min(WINDOW, self.longest - len(marks))
+        half = max(1, min(WORD_PIECES, window // 3) // 2)
+        pieces = {}
         for word, cut in zip(words, self.tokenizer.encode_batch(spaced), strict=True):
             ids = cut.ids[1:-1] or marks[1:]
-            pieces[word] = ids if len(ids) <= WORD_PIECES else ids[:half] + ids[-half:]
+            pieces[word] = ids if len(ids) <= 2 * half else ids[:half] + ids[-half:]
         windows, before = [], 0
         for sentence in sentences:
             ends = np.cumsum([0, *(len(pieces[word]) for word in sentence)])
-            for start, kept, until, stop in _spans(ends):
+            for start, kept, until, stop in _spans(ends, window):
                 ids = [marks[0], *(id for w in sentence[start:stop] for id in pieces[w]), marks[1]]
                 windows.append(Window(ids, before + kept, ends[kept : until + 1] - ends[start] + 1))
             before += len(sentence)
@@ -222,7 +255,7 @@ def _tokenizer(encoder: Encoder) -> Tokenizer:
     except Exception as error:  # tokenizers raises no narrower kind
         raise InputError(f"Cannot read the tokenizer of {encoder.name!r}: {error}") from error
     tokenizer.no_padding()
-    tokenizer.enable_truncation(MOST_PIECES)
+    tokenizer.enable_truncation(min(MOST_PIECES, encoder.longest))
     return tokenizer
 
 
@@ -234,7 +267,7 @@ def depths(layers: int, thirds: Sequence[int]) -> list[int]:
 def _reader(encoder: Encoder, thirds: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
     config = encoder.config
     wanted = depths(config["num_hidden_layers"], thirds or [3])
-    if config["model_type"] in FIRST_POSITION and not backend.has_gpu():
+    if config["model_type"] in IN_ONNX and (encoder.bits == 8 or not backend.has_gpu()):
         path = hub_file(encoder.name, "model.safetensors")
         try:
             return Bert(config, path, wanted, encoder.bits)

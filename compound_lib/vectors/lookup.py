@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from unicodedata import normalize
 
@@ -55,12 +56,15 @@ def exact_source(source: str) -> str:
     return f"{prefix}{path.absolute()}" if local else source
 
 
-def _open(source: str, reading: str = "whole") -> tuple[partial[files.Found], object]:
+def _open(
+    source: str, reading: str = "whole", heeds_padding: bool = True
+) -> tuple[partial[files.Found], object]:
     """A function that reads wanted words from the source, and what identifies its content."""
     if source == "glove":
         return partial(files.read_glove), None
     if is_encoder(source):
-        return partial((encoder := Encoder.of(source)).alone, reading=reading), encoder
+        encoder = Encoder.of(source, 32, heeds_padding)
+        return partial(encoder.alone, reading=reading), encoder
     if source.startswith("spacy:"):
         folder = files.find_spacy_vocab(source.removeprefix("spacy:"))
         return partial(files.read_spacy_vocab, folder), stamp(folder)
@@ -95,12 +99,17 @@ def _find(word: str, known: dict[str, np.ndarray], unknown: np.ndarray) -> tuple
 
 
 def _find_all(
-    source: str, words: list[str], content: object = None, reading: str = "whole"
+    source: str,
+    words: list[str],
+    content: object = None,
+    reading: str = "whole",
+    heeds_padding: bool = True,
 ) -> Arrays:
     """`content` is there for the cache's key."""
     forms = {form for word in words for form in (word, *JOINT.split(word)) if form}
     forms |= {form.lower() for form in forms}
-    known, unknown = _open(source, reading)[0]({s for form in forms for s in _spellings(form)})
+    read, _ = _open(source, reading, heeds_padding)
+    known, unknown = read({spelling for form in forms for spelling in _spellings(form)})
     found = [_find(word, known, unknown) for word in words]
     return {
         "matrix": np.array([row for row, _ in found], "float32").reshape(-1, len(unknown)),
@@ -115,8 +124,9 @@ def probes(words: Sequence[str], matrix: np.ndarray) -> tuple[list[str], np.ndar
 
 def same_vectors(source: str, words: list[str], known: list[str], were: np.ndarray) -> np.ndarray:
     """For a saved model: vectors of `words`, if the `known` ones still are what they `were`."""
-    for reading in READINGS if is_encoder(source) else ["whole"]:
-        found = _find_all(source, [*known, *words], reading=reading)
+    ways = list(product([True, False], READINGS)) if is_encoder(source) else [(True, "whole")]
+    for heeds_padding, reading in ways:
+        found = _find_all(source, [*known, *words], reading=reading, heeds_padding=heeds_padding)
         now, held = found["matrix"][: len(known)], found["found_by"][: len(known)] != "unknown"
         rows = held if held.any() else ~held  # the unknown vector moves when words are added
         if now.shape == were.shape and np.allclose(now[rows], were[rows], 0.01, 0.01):
@@ -126,7 +136,7 @@ def same_vectors(source: str, words: list[str], known: list[str], were: np.ndarr
 
 def mean_pooled(source: str, words: list[str]) -> np.ndarray:
     """For a tagger of format 1, which holds no vectors to know its source by."""
-    return _find_all(source, words, reading="mean")["matrix"]
+    return _find_all(source, words, reading="mean", heeds_padding=False)["matrix"]
 
 
 def training_vectors(source: str, words: Iterable[str]) -> Vectors:
