@@ -13,7 +13,7 @@ import pytest
 
 from compound_lib import open_question
 from compound_lib.engine import workers
-from compound_lib.engine.keys import is_installed
+from compound_lib.engine.code import is_installed
 from compound_lib.errors import InputError
 from compound_lib.io.files import write_out
 from compound_lib.study.notebooks import execute

@@ -163,7 +163,7 @@ def test_the_key_covers_all_that_decides_a_run(sample, vectors, monkeypatch):
     ]
     keys = {each.key for each in jobs}
     assert len(keys) == len(jobs) and job(data=sample.copy()).key == job().key
-    monkeypatch.setattr("compound_lib.engine.keys._our_version", lambda module: "edited")
+    monkeypatch.setattr("compound_lib.engine.keys._our_version", lambda *_: "edited")
     assert job().key not in keys
 
 

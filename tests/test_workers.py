@@ -20,7 +20,7 @@ import pytest
 
 from compound_lib import open_study
 from compound_lib.engine.cache import cached, cached_each, recall
-from compound_lib.engine.keys import code_version
+from compound_lib.engine.code import code_version
 from compound_lib.engine.workers import _foretell
 from compound_lib.errors import DataWarning, InputError
 from compound_lib.io.archives import write_arrays

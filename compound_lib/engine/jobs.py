@@ -1,10 +1,8 @@
 """A job: a function and its inputs, keyed by both. Any model of either part is trained as one."""
 
-import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -14,12 +12,12 @@ import cloudpickle
 import numpy as np
 
 from compound_lib.engine.cache import cache_folder
-from compound_lib.engine.keys import PACKAGE, Fingerprint, digest, is_installed, stamp
+from compound_lib.engine.inputs import is_users_data, stamp, watching_files
+from compound_lib.engine.keys import Fingerprint, digest
 from compound_lib.engine.training import forget_graphs
 from compound_lib.io.archives import Arrays
 
-SYSTEM = "/proc/", "/sys/", "/etc/", "/usr/"
-_watchers: list[set[str]] = []  # for each job that is running, the files that it has opened
+FILES = "files that were read"  # in a result: a row for each, with its name and state
 
 
 class Deferred(partial[Any]):
@@ -33,6 +31,7 @@ class Job:
     """
 
     size = 1.0  # its work beside that of the jobs that run with it, to estimate the time left
+    rests_on: Arrays = {}  # once it is ready: the files that went into its inputs
 
     def __init__(self, work: Callable[..., Arrays], **inputs: Any) -> None:
         self.work, self.inputs = work, inputs
@@ -77,8 +76,11 @@ class Job:
     def ready(self, done: Mapping[str, Arrays]) -> "Job":
         """This job with plain inputs: the results of other jobs, and deferred ones computed."""
         inputs = self._map_jobs(lambda job: done[job.key])
-        computed = {name: value() for name, value in inputs.items() if type(value) is Deferred}
-        return Job(self.work, **inputs | computed)
+        with watching_files() as opened:
+            computed = {name: value() for name, value in inputs.items() if type(value) is Deferred}
+        job = Job(self.work, **inputs | computed)
+        job.rests_on = with_files_of(_states_of(opened), (done[n.key] for n in self.needs))
+        return job
 
     def pack(self, done: Mapping[str, Arrays]) -> bytes:
         """Bytes for a worker. The user's code goes as it is in memory, which the key is of."""
@@ -93,15 +95,15 @@ class Job:
                 cloudpickle.unregister_pickle_by_value(module)
 
     def run(self) -> Arrays:
-        """The result, with its `seconds` and the state of any `files` that the work read."""
+        """The result, with its `seconds` and the state of any files that went into it."""
         start = time.perf_counter()
-        with _watching_files() as opened:
+        with watching_files() as opened:
             result = self.work(**self.inputs)
         result = {"seconds": np.array(time.perf_counter() - start)} | result
-        if files := sorted(filter(_is_users_data, opened)):
-            result |= {"files": np.array(files), "files_state": np.array(_state_of(files))}
+        read = _states_of(opened)
+        if read:
             forget_graphs()  # what was read may be a constant in them
-        return result
+        return with_files_of(result, [read, self.rests_on])
 
 
 def run_here(wanted: Iterable[Job], done: dict[str, Arrays] | None = None) -> dict[str, Arrays]:
@@ -119,44 +121,24 @@ def _libraries() -> list[str]:
 
 
 def code_of(work: Callable[..., Arrays]) -> str:
-    return digest(work, _libraries())
+    return Fingerprint(work, _libraries()).without_files
 
 
-def _note_opened_file(event: str, arguments: tuple[Any, ...]) -> None:
-    if _watchers and event == "open":
-        path, _, flags = arguments
-        if not isinstance(path, int) and not flags & (os.O_WRONLY | os.O_RDWR):
-            _watchers[-1].add(str(Path(os.fsdecode(path)).absolute()))
+def _states_of(files: Iterable[str]) -> Arrays:
+    """The entries of a result that say which files its job read, and what they held."""
+    files = sorted(file for file in files if is_users_data(file, cache_folder()))
+    states = [(file, digest(stamp(Path(file)))) for file in files]
+    return {FILES: np.array(states)} if states else {}
 
 
-@cache
-def _start_watching() -> None:
-    sys.addaudithook(_note_opened_file)
-
-
-@contextmanager
-def _watching_files() -> Iterator[set[str]]:
-    _start_watching()
-    _watchers.append(set())
-    try:
-        yield _watchers[-1]
-    finally:
-        _watchers.pop()
-
-
-def _is_users_data(file: str) -> bool:
-    """False for code, which is in the key, and for the files of libraries and of hub models."""
-    not_theirs = (*SYSTEM, str(PACKAGE), str(cache_folder().absolute()))
-    is_code = file.endswith((".py", ".pyc", "keras.json"))
-    if is_code or file.startswith(not_theirs) or is_installed(file):
-        return False
-    return "models--" not in file and Path(file).is_file()
-
-
-def _state_of(files: Iterable[str]) -> str:
-    return digest([stamp(Path(file)) for file in files])
+def with_files_of(result: Arrays, others: Iterable[Arrays]) -> Arrays:
+    """The result, as one that also rests on the files that these other results rest on."""
+    tables = [each[FILES] for each in (result, *others) if FILES in each]
+    if not tables:
+        return result
+    return result | {FILES: np.unique(np.concatenate(tables), axis=0)}
 
 
 def read_same_files(result: Arrays) -> bool:
-    """Whether the files that a finished job read, if any, are still as they were."""
-    return "files" not in result or _state_of(result["files"]) == result["files_state"]
+    """Whether the files that a finished job rests on, if any, are still as they were."""
+    return all(digest(stamp(Path(file))) == state for file, state in result.get(FILES, []))

@@ -1,20 +1,14 @@
 """A hash of anything that can decide a result: data by its content, and functions by their code.
 
 The user's functions are hashed as they live in memory, with all that they refer to, since their
-file may have been edited after the import. The package's own are hashed by their source files.
+file may have been edited after the import. The package's own are hashed by their source.
 """
 
-import ast
 import dis
 import hashlib
-import os
-import site
-import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
-from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -24,79 +18,10 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.engine.backend import Lazy
+from compound_lib.engine.code import EVERYTHING, code_version, is_ours, is_users
+from compound_lib.engine.inputs import named_files, stamp
 
-PACKAGE = Path(__file__).parent.parent
-_LIBRARY_FOLDERS = (
-    *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    str(Path(os.__file__).parent),
-)
-# Under both names, since Python may be reached through a link, as it is with Homebrew.
-INSTALLED = tuple(f"{p}{os.sep}" for f in _LIBRARY_FOLDERS for p in (f, Path(f).resolve()))
 PLAIN = str, bytes, int, float, complex, type(None), type(...), np.generic, Path, range, slice
-
-
-def _ours(name: str) -> bool:
-    return name.partition(".")[0] == PACKAGE.name
-
-
-@cache
-def is_installed(path: str) -> bool:
-    return path.startswith(INSTALLED) or str(Path(path).resolve()).startswith(INSTALLED)
-
-
-def _users_file(file: str | None) -> bool:
-    return bool(file and file.endswith(".py") and not is_installed(file))
-
-
-def is_users(name: str) -> bool:
-    """Whether a module that is loaded is a notebook, a script or another file of the user's."""
-    file = getattr(sys.modules.get(name), "__file__", None)
-    return name == "__main__" or name not in sys.modules or (not _ours(name) and _users_file(file))
-
-
-def _source_files(name: str) -> list[Path]:
-    """Of one of our modules; or of all the user's package that it is in. Nothing is imported."""
-    top, *below = name.split(".")
-    if _ours(name):
-        path = PACKAGE.joinpath(*below)
-        return list(filter(Path.is_file, [path.with_suffix(".py"), path / "__init__.py"]))
-    spec = find_spec(top) if top.isidentifier() and top != "__main__" else None
-    if spec and spec.submodule_search_locations:
-        folders = [f for f in spec.submodule_search_locations if not is_installed(f)]
-        return sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
-    return [Path(spec.origin)] if spec and spec.origin and _users_file(spec.origin) else []
-
-
-def _parse(file: Path) -> tuple[str, list[str]]:
-    """Its code without comments, docstrings and layout, and the names that it imports."""
-    tree, names = ast.parse(file.read_bytes()), []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            if ast.get_docstring(node) is not None:
-                node.body = node.body[1:]
-        elif isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return ast.unparse(tree), [name for name in names if _ours(name) or PACKAGE not in file.parents]
-
-
-_parse_once = cache(_parse)
-
-
-def code_version(module: str) -> str:
-    """A hash that changes with any edit to the code of a module, or of what it imports."""
-    texts, waiting, met = {}, [module], {module}
-    while waiting:
-        for file in _source_files(waiting.pop()):
-            texts[file], names = (_parse_once if PACKAGE in file.parents else _parse)(file)
-            waiting += set(names) - met
-            met |= set(names)
-    return hashlib.sha256("\0".join(sorted(texts.values())).encode()).hexdigest()
-
-
 _our_version = cache(code_version)
 
 
@@ -111,26 +36,22 @@ def _argument(code: CodeType, step: dis.Instruction) -> object:
     """A constant by its value, so that a docstring, which shifts their numbers, changes nothing."""
     if step.opcode in dis.hasconst:
         return code.co_consts[step.arg or 0]
-    return step.arg, step.argrepr
+    return step.arg, step.argrepr.encode()  # as bytes, since a variable's name names no file
 
 
 def _function_parts(function: FunctionType) -> list[object]:
-    """Its code, all that it refers to, and the state of any file that it names."""
+    """Its code, and all that it refers to."""
     steps, known = list(_instructions(function.__code__)), function.__globals__
     loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     used = {name: known[name] for name in sorted(loaded & known.keys())}
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    constants = [step.argval for step in steps if step.opname == "LOAD_CONST"]
-    values = [*constants, *used.values(), *enclosed, *(function.__defaults__ or ())]
-    files = [v for v in values if isinstance(v, str | Path) and os.path.isfile(v)]  # noqa: PTH113
     return [
         function.__code__,
         function.__defaults__,
         function.__kwdefaults__,
         vars(function),
         enclosed,
-        used,
-        [stamp(Path(file)) for file in files],
+        {name.encode(): value for name, value in used.items()},
         [code_version(step.argval) for step in steps if step.opname == "IMPORT_NAME"],
     ]
 
@@ -145,19 +66,28 @@ def _members(owner: object) -> dict[str, object]:
 
 
 class Fingerprint:
-    """The hash of some values. `modules` names the user's modules whose code went into it."""
+    """The hash of some values. `modules` names the user's modules whose code went into it.
+
+    If there are any, `hex` also covers the files that the values name. `without_files` does not.
+    """
 
     def __init__(self, *values: object) -> None:
         self._hash = hashlib.sha256()
         self._met: dict[int, tuple[int, object]] = {}
         self.modules: set[str] = set()
+        self._texts: set[str] = set()
         for value in values:
             self._add(value)
+        self.without_files = self._hash.hexdigest()
+        for file in named_files(self._texts) if self.modules else []:
+            self._add(stamp(Path(file)))
         self.hex = self._hash.hexdigest()
 
     def _add(self, value: Any) -> None:
         if isinstance(value, PLAIN):
             self._hash.update(repr(value).encode() + b"\0")
+            if isinstance(value, str | Path):
+                self._texts.add(str(value))
         elif isinstance(value, np.ndarray) and value.dtype != object:
             self._hash.update(f"{value.dtype}{value.shape}".encode())
             self._hash.update(np.ascontiguousarray(value).data)
@@ -185,7 +115,11 @@ class Fingerprint:
         name = "" if whole else value.__qualname__
         held = getattr(value, "__closure__", None) or ()  # as a library's decorator holds ours
         inside = [c.cell_contents for c in held if "<locals>" in name or vars(value)]
-        self._add([module, name, _ours(module) and _our_version(module), inside])
+        home = module
+        if is_ours(module):
+            defined = name.partition(".")[0]  # a lambda has no name to be found by
+            home = _our_version(module, defined if defined.isidentifier() else EVERYTHING)
+        self._add([f"{home} {name}".encode(), inside])
 
     def _parts(self, value: Any) -> list[Any]:
         match value:
@@ -199,8 +133,9 @@ class Fingerprint:
                 rows = pd.util.hash_pandas_object(value).to_numpy()
                 return [list(getattr(value, "columns", ())), rows]
             case CodeType():
-                steps = [(step.opname, _argument(value, step)) for step in dis.Bytecode(value)]
-                return [value.co_argcount, value.co_varnames, value.co_exceptiontable, steps]
+                steps = [(step.opcode, _argument(value, step)) for step in dis.Bytecode(value)]
+                variables = " ".join(value.co_varnames).encode()
+                return [value.co_argcount, variables, value.co_exceptiontable, steps]
             case partial():
                 return [value.func, value.args, value.keywords]
             case MethodType():
@@ -217,18 +152,3 @@ class Fingerprint:
 
 def digest(*values: object) -> str:
     return Fingerprint(*values).hex
-
-
-def stamp(path: Path) -> list[tuple[object, ...]]:
-    """What changes when a file does, or any file in a folder. Only a file's ends are read."""
-
-    def of(file: Path) -> tuple[object, ...]:
-        about = file.stat()
-        with file.open("rb") as content:
-            ends = hashlib.sha256(content.read(2**20))
-            content.seek(max(0, about.st_size - 2**20))
-            ends.update(content.read())
-        times = about.st_mtime_ns, about.st_ctime_ns
-        return str(file.resolve()), about.st_size, *times, ends.hexdigest()
-
-    return [of(file) for file in (path, *sorted(path.rglob("*"))) if file.is_file()]

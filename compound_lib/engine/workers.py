@@ -22,8 +22,8 @@ from tqdm import tqdm
 
 from compound_lib.engine.backend import keras, release_memory
 from compound_lib.engine.cache import make_room, recall, remember
+from compound_lib.engine.code import is_users
 from compound_lib.engine.jobs import Job, code_of, read_same_files
-from compound_lib.engine.keys import is_users
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
 

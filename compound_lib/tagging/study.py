@@ -12,7 +12,8 @@ import pandas as pd
 from pydantic import NonNegativeFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 
-from compound_lib.engine.keys import digest, stamp
+from compound_lib.engine.inputs import stamp
+from compound_lib.engine.keys import digest
 from compound_lib.errors import InputError, reading
 from compound_lib.io.tokens import read_tokens
 from compound_lib.study.advice import SMALLEST_GAIN

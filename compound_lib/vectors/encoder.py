@@ -21,7 +21,7 @@ from tqdm import tqdm
 
 from compound_lib.engine import backend
 from compound_lib.engine.cache import cached
-from compound_lib.engine.keys import stamp
+from compound_lib.engine.inputs import stamp
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
 from compound_lib.vectors.backbone import keras_reader

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.engine.cache import cached
-from compound_lib.engine.keys import stamp
+from compound_lib.engine.inputs import stamp
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
 from compound_lib.vectors import files

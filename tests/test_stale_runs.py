@@ -1,0 +1,96 @@
+"""A stored run is used again just as long as all that went into it is unchanged."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import compound_lib
+from compound_lib.engine.jobs import Deferred, Job
+from compound_lib.engine.workers import run_jobs
+
+
+def value_of(job):
+    return int(run_jobs([job], jobs=1)[job.key]["value"])
+
+
+@pytest.fixture
+def read_hidden(tmp_path):
+    """Reads a number from a file whose name no code and no input spells out."""
+    backwards = str(tmp_path / "number")[::-1]
+    return lambda: {"value": np.array(int(Path(backwards[::-1]).read_text()))}
+
+
+@pytest.mark.parametrize("kind", [Job, Deferred])
+def test_a_file_that_went_into_an_input_counts(kind, read_hidden, tmp_path):
+    def doubled(first):
+        return {"value": 2 * first["value"]}
+
+    for number in 1, 2:
+        (tmp_path / "number").write_text(str(number))
+        assert value_of(Job(doubled, first=Job(doubled, first=kind(read_hidden)))) == 4 * number
+
+
+def test_a_file_that_is_read_from_c_counts(tmp_path):
+    folder = str(tmp_path)
+
+    def from_parts(seed):
+        with h5py.File(f"{folder}/{seed}.h5") as file:
+            return {"value": file["a"][()]}
+
+    def from_input(path):
+        with h5py.File(path) as file:
+            return {"value": file["a"][()]}
+
+    for number in 1, 2:
+        with h5py.File(tmp_path / "7.h5", "w") as file:
+            file["a"] = number
+        assert value_of(Job(from_parts, seed=7)) == number
+        assert value_of(Job(from_input, path=tmp_path / "7.h5")) == number
+
+
+def test_a_database_counts(tmp_path):
+    backwards = str(tmp_path / "base")[::-1]
+
+    def version():
+        with closing(sqlite3.connect(backwards[::-1])) as base:
+            return {"value": np.array(base.execute("PRAGMA user_version").fetchone()[0])}
+
+    for number in 1, 2:
+        with closing(sqlite3.connect(tmp_path / "base")) as base:
+            base.execute(f"PRAGMA user_version = {number}")
+        assert value_of(Job(version)) == number
+
+
+@pytest.mark.parametrize("file", ["/usr/src/app/rates.txt", "/usr/share/dict/words"])
+def test_a_users_file_may_lie_under_usr(file, monkeypatch):
+    monkeypatch.setattr(Path, "is_file", lambda path: True)
+    result = Job(lambda: sys.audit("open", file, "r", 0) or {})
+    monkeypatch.setattr("compound_lib.engine.jobs.stamp", lambda path: [])
+    assert file in str(result.run())
+
+
+def test_sentences_are_encoded_again_only_if_the_code_that_encodes_them_changed(tmp_path):
+    copy = tmp_path / "compound_lib"
+    shutil.copytree(Path(compound_lib.__file__).parent, copy)
+    code = "from compound_lib.engine.keys import digest; "
+    code += "from compound_lib.tagging.vectors import _encode_each; print(digest(_encode_each))"
+
+    def key_after(*edits):
+        for name, old, new in edits:
+            (file,) = copy.rglob(name)
+            assert old in file.read_text("utf-8")
+            file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+        return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path)
+
+    first = key_after()
+    elsewhere = "stats.py", "Rename one.", "Rename either."
+    reworded = "encoder.py", "Choose another encoder.", "Try another."
+    assert key_after(elsewhere, reworded, ("stats.py", "4000", "5000")) == first
+    assert key_after(("bert.py", "ROTATED = 16", "ROTATED = 8")) != first
