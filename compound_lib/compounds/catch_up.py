@@ -18,30 +18,50 @@ import numpy as np
 
 from compound_lib.engine.backend import keras, tf
 from compound_lib.engine.keys import digest
-from compound_lib.engine.training import Recipe, compiled_graph
+from compound_lib.engine.training import Recipe, compiled_graph, own_methods
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 RATIO = BETA_1 / BETA_2**0.5
 STEP_BLOCK = 2048  # epochs are padded to a multiple of this, so that most sizes share one program
+KERAS_TRAINING = "fit", "make_train_function", "train_step", "compute_loss", "call", "__call__"
 
 Moving = tuple[Any, Any, Any]  # a weight and Adam's two moments for it
 
 
-def can_catch_up(network: Any, optimizer: Any) -> bool:
-    """True for plain Adam, if the words go through one embedding and only labels make a loss."""
-    first, asked = network.layers[1], optimizer.get_config()
-    usual = keras.optimizers.Adam().get_config() | {n: asked[n] for n in ("name", "learning_rate")}
+def _is_plain_adam(optimizer: Any) -> bool:
+    if type(optimizer) is not keras.optimizers.Adam:
+        return False
+    asked = optimizer.get_config()
+    usual = keras.optimizers.Adam().get_config()
+    usual |= {"name": asked["name"], "learning_rate": asked["learning_rate"]}
+    return asked == usual and isinstance(asked["learning_rate"], float)
+
+
+def _starts_with_one_embedding(network: Any) -> bool:
+    """Whether the words go through one plain embedding, whose table no other layer reads."""
+    words, first, *others = network.layers
+    if type(first) is not keras.layers.Embedding or first.mask_zero:
+        return False
+    is_tied = any(weight is first.embeddings for layer in others for weight in layer.weights)
+    others_frozen = any(w is not first.embeddings for w in network.non_trainable_weights)
+    return len(words._outbound_nodes) == 1 and not is_tied and not others_frozen
+
+
+def _adds_losses(network: Any, example: np.ndarray) -> bool:
+    """Whether a layer adds one in training. This changes no weight, and draws no number."""
+    variables = network.trainable_variables, network.non_trainable_variables
+    *_, losses = network.stateless_call(*variables, example, training=True, return_losses=True)
+    return bool(losses)
+
+
+def can_catch_up(network: Any, optimizer: Any, example: np.ndarray) -> bool:
+    """Whether this gives the steps of Keras's `fit`, which anything unusual is left to."""
     return (
-        type(optimizer) is keras.optimizers.Adam
-        and asked == usual
-        and isinstance(asked["learning_rate"], float)
-        and type(first) is keras.layers.Embedding
-        and len(network.layers[0]._outbound_nodes) == 1
-        and not first.mask_zero
-        and not network.losses
+        _is_plain_adam(optimizer)
+        and not own_methods(network, *KERAS_TRAINING)
+        and _starts_with_one_embedding(network)
         and not any(weight.constraint for weight in network.weights)
-        and not any(w.path != first.embeddings.path for w in network.non_trainable_weights)
-        and not any(getattr(layer, "activity_regularizer", None) for layer in network.layers)
+        and not _adds_losses(network, example)
     )
 
 

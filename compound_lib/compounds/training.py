@@ -21,7 +21,7 @@ from compound_lib.compounds.splits import (
 )
 from compound_lib.engine.backend import keras
 from compound_lib.engine.jobs import Job
-from compound_lib.engine.training import Recipe, train_epochs
+from compound_lib.engine.training import Recipe, as_keras_batch, train_epochs
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays, with_prefix
 from compound_lib.vectors.lookup import Vectors
@@ -43,22 +43,17 @@ class Source:
 
 def plain_fit(network: Any, recipe: Recipe, optimizer: Any, batch_size: int) -> Epoch:
     """An epoch of Keras's own `fit`: for any optimiser and network, and the reference."""
-    several = len(network.outputs) > 1
-    losses = [lambda gold, found, loss=loss: loss(gold, found) for loss in recipe.losses]
-    network.compile(optimizer, losses, recipe.weights)
+    recipe.compile(network, optimizer)
 
     def epoch(words: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-        targets = list(labels.clip(0).T)
-        shares = list(np.where(labels.T >= 0, weights, 0).astype("float32"))
-        history = network.fit(
-            words,
-            targets if several else targets[0],
-            sample_weight=shares if several else shares[0],
-            batch_size=batch_size,
-            shuffle=False,
-            verbose=0,
+        shares = np.where(labels.T >= 0, weights, 0).astype("float32")
+        needed = None if (shares == 1).all() else list(shares)
+        batch = as_keras_batch(words, list(labels.clip(0).T), needed)
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(batch)
+        fitted = network.fit(
+            x, y, sample_weight=sample_weight, batch_size=batch_size, shuffle=False, verbose=0
         )
-        return float(history.history["loss"][0])
+        return float(fitted.history.get("loss", [np.nan])[0])
 
     return epoch
 
@@ -68,7 +63,7 @@ def fastest_epoch(network: Any, settings: Settings, example: np.ndarray) -> Epoc
     rate = rate or RATES.get(settings.optimizer)
     ours = {"class_name": settings.optimizer, "config": {"learning_rate": rate} if rate else {}}
     optimizer = recipe.optimizer or keras.optimizers.get(ours)
-    way = CatchUpAdam if can_catch_up(network, optimizer) else plain_fit
+    way = CatchUpAdam if can_catch_up(network, optimizer, example) else plain_fit
     return way(network, recipe, optimizer, settings.batch_size)
 
 

@@ -65,6 +65,38 @@ def are_probabilities(output: Any) -> bool:
     return bool(values.min() >= 0 and np.allclose(values.sum(axis=-1), 1, atol=1e-3))
 
 
+def own_methods(network: Any, *names: str) -> list[str]:
+    """Those of these methods that a builder has put in the place of Keras's."""
+    homes = {name: getattr(getattr(network, name), "__module__", None) for name in names}
+    return [name for name in names if not str(homes[name]).startswith("keras.")]
+
+
+def refuse_own_methods(network: Any, *names: str) -> None:
+    if own := own_methods(network, *names):
+        raise InputError(
+            f"This model has its own `{own[0]}`, which would never be called. Put what it does "
+            "in `train_step`, `compute_loss` or `call`."
+        )
+
+
+def _row_by_row(asked: Any, from_logits: bool) -> Callable[[Any, Any], Any]:
+    """A loss as `compile` takes it, as a function that gives a number for each row."""
+    usual = keras.losses.sparse_categorical_crossentropy
+    loss = keras.losses.get(asked) or usual
+    if loss is usual:
+        return partial(usual, from_logits=from_logits)
+    if not isinstance(loss, keras.losses.Loss):
+        return loss
+    if loss.reduction not in ("sum_over_batch_size", "mean") or own_methods(loss, "__call__"):
+        raise InputError(
+            f"The loss {loss.name} adds up its rows in its own way, and we take their mean. "
+            "Leave `reduction` as it is, and scale the loss with `loss_weights`."
+        )
+    if type(loss) is keras.losses.SparseCategoricalCrossentropy:
+        return partial(usual, from_logits=from_logits, ignore_class=loss.ignore_class)
+    return loss.call
+
+
 def _per_output(network: Any, given: Any, otherwise: Any) -> list[Any]:
     names = network.output_names
     if isinstance(given, dict):
@@ -91,24 +123,34 @@ class Recipe:
     losses: list[Callable[[Any, Any], Any]]
     weights: list[float]
     logits: list[bool]
+    names_weights: bool  # whether the builder chose the weights, or left them at 1
 
     @classmethod
-    def of(cls, network: Any, example: Any, weights: Sequence[float] | None = None) -> "Recipe":
+    def of(cls, network: Any, example: Any) -> "Recipe":
         """`example` is a batch of inputs, to see which outputs are logits."""
+        refuse_own_methods(network, "predict_step", "predict")
         logits = [not are_probabilities(output) for output in keras.tree.flatten(network(example))]
         asked = network.get_compile_config() if network.compiled else {}
-        usual = keras.losses.sparse_categorical_crossentropy
-        losses = []
-        for name, raw in zip(_per_output(network, network.loss, None), logits, strict=True):
-            loss = keras.losses.get(name) or usual
-            if loss is usual or type(loss) is keras.losses.SparseCategoricalCrossentropy:
-                loss = partial(usual, from_logits=raw)
-            losses.append(loss.call if isinstance(loss, keras.losses.Loss) else loss)
+        losses = list(map(_row_by_row, _per_output(network, network.loss, None), logits))
         chosen = asked.get("loss_weights") and keras.saving.deserialize_keras_object(
             asked["loss_weights"]
         )
-        shares = _per_output(network, chosen or (weights and weights[: len(logits)]), 1.0)
-        return cls(network.optimizer if asked else None, losses, [*map(float, shares)], logits)
+        weights = [float(weight) for weight in _per_output(network, chosen or None, 1.0)]
+        return cls(network.optimizer if asked else None, losses, weights, logits, bool(chosen))
+
+    def compile(self, network: Any, optimizer: Any) -> None:
+        """Gets the network ready for its `fit` or its `train_step`."""
+        how = {}
+        if network.compiled:
+            how = {"run_eagerly": network.run_eagerly, "jit_compile": network.jit_compile}
+        named = [lambda gold, found, loss=loss: loss(gold, found) for loss in self.losses]
+        keras.Model.compile(network, optimizer, named, self.weights, **how)
+
+
+def as_keras_batch(inputs: Any, labels: list[Any], weights: list[Any] | None) -> tuple[Any, ...]:
+    """What `fit` and `train_step` take. With one output, its labels and weights are no list."""
+    parts = [labels] if weights is None else [labels, weights]
+    return inputs, *(part if len(part) > 1 else part[0] for part in parts)
 
 
 @dataclass

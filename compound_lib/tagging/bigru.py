@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.engine.keys import digest
-from compound_lib.engine.training import Recipe, train_epochs
+from compound_lib.engine.training import train_epochs
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
 from compound_lib.tagging.batches import (
@@ -183,8 +183,9 @@ class BiGRU:
         graphs.restart(design.build(seed, source.weights if source else None))
         network, labels = graphs.network, setup.labels(setup.task)
         ids = setup.label_ids()[:, : len(network.outputs)]
-        weights = [1.0, *[self.auxiliary_weight] * (len(setup.tasks) - 1)]
-        shares = np.array(Recipe.of(network, graphs.example, weights).weights, "float32")
+        shares = np.array(graphs.recipe.weights, "float32")
+        if not graphs.recipe.names_weights:
+            shares[1:] = self.auxiliary_weight
         rng, is_main = np.random.default_rng(seed), ids[:, 0] >= 0
         sentences, forget = _epoch_sentences(train, is_main), _forgetter(train, rng)
         peak = peak_rate(train.languages[is_main], settings)

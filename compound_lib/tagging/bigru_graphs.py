@@ -21,6 +21,7 @@ from compound_lib.tagging.batches import (
     tagging_grids,
 )
 from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.own_step import has_own_step, own_step
 
 
 def _batch_types(vector: int, width: int | None, rows: int | None) -> dict[str, Any]:
@@ -82,17 +83,21 @@ class Graphs:
         self.apply = tf.function(self._apply, jit_compile=True, autograph=False)
         self.known = [tf.Variable(tf.ones(out.shape[-1])) for out in self.network.outputs]
         labels = tf.TensorSpec((WIDTH * ROWS, len(self.known)), "int32")
-        signature = [types, tf.TensorSpec(None), tf.TensorSpec(None), labels]
-        self.step = tf.function(self._step, signature, autograph=False)
+        signature = [types, tf.TensorSpec([len(self.known)]), tf.TensorSpec(None), labels]
+        self.step: Callable[..., Any] = tf.function(self._step, signature, autograph=False)
+        if has_own_step(self.network):
+            self.step = self._own_step(signature)
         self.scores = cache(self._trace)
 
     def _outputs(self, batch: Arrays, training: bool = False) -> list[Any]:
         """Without those that only round a softmax up."""
         found = keras.tree.flatten(self.network(batch, training=training))
-        return [
-            x - 1e4 * (1 - known) if logits else keras.ops.normalize(x * known, order=1)
-            for x, known, logits in zip(found, self.known, self.recipe.logits, strict=True)
-        ]
+        return [self._without_spare(output, task) for task, output in enumerate(found)]
+
+    def _without_spare(self, output: Any, task: int) -> Any:
+        if self.recipe.logits[task]:
+            return output - 1e4 * (1 - self.known[task])
+        return keras.ops.normalize(output * self.known[task], order=1)
 
     def _trace(self, width: int, rows: int) -> Any:
         types = [_batch_types(self.sizes.vector, width, rows)]
@@ -114,6 +119,26 @@ class Graphs:
         gradients = tape.gradient(loss, trained, unconnected_gradients="zero")
         self.apply([tf.convert_to_tensor(gradient) for gradient in gradients], rate)
         return loss
+
+    def _own_step(self, signature: list[Any]) -> Callable[..., Any]:
+        """A function like `_step`, for a network that has its own `train_step`."""
+
+        def loss_of(task: int, gold: Any, output: Any) -> Any:
+            return self.recipe.losses[task](gold, self._without_spare(output, task))
+
+        tasks = range(len(self.known))
+        losses: list[Any] = [partial(loss_of, task) for task in tasks]
+        recipe = replace(self.recipe, losses=losses, weights=[1.0 for _ in tasks])
+        take_step = own_step(self.network, recipe, self.optimizer, self.optimizer.apply)
+
+        def step(batch: Arrays, weights: Any, rate: Any, labels: Any) -> Any:
+            if not self.recipe.optimizer:
+                self.optimizer.learning_rate = tf.reshape(rate, ())
+            shares = tf.cast(labels >= 0, "float32") * weights / (ROWS * WIDTH)
+            golds = tf.unstack(tf.maximum(labels, 0), axis=-1)
+            return take_step(batch, golds, tf.unstack(shares, len(tasks), axis=-1))
+
+        return step if self.network.run_eagerly else tf.function(step, signature)
 
     def restart(self, fresh: Any) -> None:
         for ours, new in zip(self.network.variables, fresh.variables, strict=True):

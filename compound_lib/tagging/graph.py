@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from compound_lib.engine.backend import keras, tf
-from compound_lib.engine.training import Recipe, recently_made, seeded
+from compound_lib.engine.training import Recipe, own_methods, recently_made, seeded
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays
+from compound_lib.tagging.own_step import has_own_step, own_step
 from compound_lib.tagging.spelling import FEATURES
 from compound_lib.tagging.steps import Program, as_steps, weights_of
 
@@ -51,8 +52,12 @@ class Graph:
         self.unused = [variable.numpy() for variable in self.optimizer.variables]
         self.starts: dict[int, list[Any]] = {}
         self.trained: dict[str, Trained] = {}
-        self.steps = tf.function(self._steps, jit_compile=True, autograph=False)
-        self.program = as_steps(self.network) if all(self.recipe.logits) else None
+        self.table_rate: Any = 0.0  # that of the step which is being traced
+        self.steps: Callable[..., Any] = tf.function(self._steps, jit_compile=True, autograph=False)
+        if has_own_step(self.network):
+            self.steps = self._own_steps()
+        is_plain = all(self.recipe.logits) and not own_methods(self.network, "call", "__call__")
+        self.program = as_steps(self.network) if is_plain else None
 
     def _build(self, seed: int) -> Any:
         with seeded(seed):
@@ -86,10 +91,43 @@ class Graph:
 
     def _update_rows(self, table: Any, squares: Any, gradient: Any, rate: Any) -> None:
         """Adagrad, on the few rows that a batch read. Adam would touch them all."""
+        if not isinstance(gradient, tf.IndexedSlices):  # a `train_step` has worked on it
+            gradient = tf.IndexedSlices(gradient, tf.range(table.shape[0]))
         rows, values = gradient.indices, gradient.values
         squares.scatter_add(tf.IndexedSlices(tf.reduce_mean(values**2, axis=1), rows))
         step = rate * tf.math.rsqrt(tf.gather(squares, rows) + 1e-8)
         table.value.scatter_sub(tf.IndexedSlices(values * step[:, None], rows))
+
+    def _set_rates(self, peak: Any, pace: Any) -> None:
+        self.table_rate = TABLE_RATE * pace
+        if not self.recipe.optimizer:
+            self.optimizer.learning_rate = peak * pace
+
+    def _update(self, gradients: Sequence[Any], variables: Sequence[Any]) -> None:
+        gradient_of = dict(zip(map(id, variables), gradients, strict=True))
+        self.optimizer.apply([gradient_of.get(id(v)) for v in self.dense], self.dense)
+        for table, squares in zip(self.tables, self.squares, strict=True):
+            if gradient_of.get(id(table)) is not None:
+                self._update_rows(table, squares, gradient_of[id(table)], self.table_rate)
+
+    def _own_steps(self) -> Callable[..., Any]:
+        """A function like `_steps`, for a network that has its own `train_step`."""
+        take_step = own_step(self.network, self.recipe, self.optimizer, self._update)
+
+        def step(vectors: Any, ids: Any, gold: Any, shares: Any, pace: Any, peak: Any) -> Any:
+            self._set_rates(peak, pace)
+            golds = [gold[:, at // self.readers] for at in range(len(self.network.outputs))]
+            labels = [tf.maximum(own, 0) for own in golds]
+            return take_step([vectors, ids], labels, [tf.where(g >= 0, shares, 0) for g in golds])
+
+        traced = step if self.network.run_eagerly else tf.function(step)
+
+        def steps(x: Any, ids: Any, gold: Any, shares: Any, pace: Any, peak: Any, *by: Any) -> Any:
+            centre, scale = by
+            batches = zip((x - centre) / scale, ids, gold, tf.constant(pace), strict=True)
+            return np.mean([traced(*batch, shares, rate, peak) for *batch, rate in batches])
+
+        return steps
 
     def _steps(
         self,
@@ -108,12 +146,10 @@ class Graph:
             with tf.GradientTape() as tape:
                 vectors = (tf.cast(x[at], "float32") - centre) / scale
                 loss = self._loss([vectors, ids[at]], gold[at], shares)
-            of_dense, of_tables = tape.gradient(loss, [self.dense, self.tables])
-            if not self.recipe.optimizer:
-                self.optimizer.learning_rate = peak * pace[at]
-            self.optimizer.apply(of_dense, self.dense)
-            for table, squares, gradient in zip(self.tables, self.squares, of_tables, strict=True):
-                self._update_rows(table, squares, gradient, TABLE_RATE * pace[at])
+            variables = [*self.dense, *self.tables]
+            gradients = tape.gradient(loss, variables)
+            self._set_rates(peak, pace[at])
+            self._update(gradients, variables)
             return at + 1, total + loss / CHUNK
 
         return tf.while_loop(lambda at, _: at < CHUNK, step, (0, 0.0))[1]
