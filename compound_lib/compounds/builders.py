@@ -18,7 +18,7 @@ Builder = Callable[..., Any]
 Start = Callable[[], Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config={"extra": "forbid"})
 class Settings:
     """How a network is trained. The defaults are those of section 5 of the paper."""
 

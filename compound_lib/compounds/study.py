@@ -140,6 +140,18 @@ class Dataset:
         found_by = pd.concat([ours.found_by, more.found_by])
         return Vectors(np.vstack([ours.matrix, more.matrix]), found_by)
 
+    def _items(self, data: pd.DataFrame, task: str) -> pd.DataFrame:
+        """What a variant's run is scored on: its own dev and test rows, with their own labels.
+
+        If those are still our rows, they keep our words as their names. So a variant that hides a
+        word is compared with the others compound by compound.
+        """
+        items = scored_items(data, task)
+        ours = self.compounds.reindex(items.index)
+        if ours.left.notna().all() and ours[task].equals(items.gold):
+            items[["left", "right"]] = ours[["left", "right"]].to_numpy()
+        return items.reset_index(drop=True)
+
     def describe(self) -> dict[str, Any]:
         source = self.parameters.vectors
         hashes = {"data": digest(self.compounds.to_csv()), "vectors": digest(self.vectors.matrix)}
@@ -164,7 +176,8 @@ class Dataset:
         grid = product(_named(models).items(), variants, range(seeds or self.parameters.seeds))
         for (model, builder), variant, seed in grid:
             learns = getattr(builder, "learns", None)
-            seen = {task: variants[variant](self.compounds, task, seed) for task in self.tasks}
+            change = variants[variant]
+            seen = {task: change(self.compounds.copy(), task, seed) for task in self.tasks}
             for task, data in seen.items():
                 # One multi-task job serves all the tasks that see the same data.
                 main = [t for t in self.tasks if seen[t].equals(data)]
@@ -173,7 +186,7 @@ class Dataset:
                 keep = learns == "one" and data.drop(columns="split").equals(unsplit)
                 vectors = self._vectors_for(data)
                 job, outputs = network_job(data, vectors, settings, builder, main, seed, keep)
-                items = scored_items(self.compounds.assign(split=data.split), task)
+                items = self._items(data, task)
                 labels, prefix = label_names(data, task), f"{outputs.index(task)}/"
                 yield Run(job, model, task, seed, items, variant, labels, prefix)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from compound_lib.engine.jobs import Job
 from compound_lib.engine.keys import digest
+from compound_lib.errors import InputError, some_of
 from compound_lib.io.archives import Arrays
 
 
@@ -82,6 +83,11 @@ class Results:
 
     def where(self, **wanted: object) -> "Results":
         """The runs that have these values in their cell of the grid."""
+        known = {name for run, _ in self.done for name in run.names}
+        if self.done and (unknown := sorted(wanted.keys() - known)):
+            raise InputError(
+                f"The runs have no {unknown[0]!r}. They have {some_of(sorted(known))}."
+            )
         return Results([pair for pair in self.done if wanted.items() <= pair[0].names.items()])
 
     def _each(self, split: str | None = None) -> Iterator[pd.DataFrame]:

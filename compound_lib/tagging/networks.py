@@ -17,7 +17,7 @@ Network: TypeAlias = Any
 Tensor: TypeAlias = Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config={"extra": "forbid"})
 class Settings:
     """The parts and training of the paper's network.
 

@@ -14,7 +14,7 @@ from pydantic.dataclasses import dataclass
 
 from compound_lib.engine.inputs import stamp
 from compound_lib.engine.keys import digest
-from compound_lib.errors import InputError, reading
+from compound_lib.errors import InputError, reading, some_of
 from compound_lib.io.tokens import read_tokens
 from compound_lib.study.advice import SMALLEST_GAIN
 from compound_lib.study.parameters import Count, Folds, Rate, RunParameters
@@ -125,8 +125,34 @@ def word_vectors(study: Study) -> WordVectors:
     return WordVectors.of(given.aligned or given.vectors)
 
 
+def _takes(function: Callable[..., Any], name: str) -> bool:
+    arguments = signature(function).parameters
+    return name in arguments or any(a.kind is a.VAR_KEYWORD for a in arguments.values())
+
+
 def _call(function: Callable[..., Any], offered: Mapping[str, Any]) -> Any:
-    return function(**{n: offered[n] for n in signature(function).parameters if n in offered})
+    return function(**{name: value for name, value in offered.items() if _takes(function, name)})
+
+
+def _checked_grid(
+    grid: Mapping[str, Iterable[Any]], functions: list[Callable[..., Any]]
+) -> dict[str, list[Any]]:
+    """Refuses a key that would change nothing. One value of `model` may just name the runs."""
+    checked = {}
+    for name, values in grid.items():
+        if name == "seed":
+            raise InputError("A grid cannot list `seed`. Give the number of seeds, as `seeds`.")
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise InputError(f"A grid needs a list of values, as in {name}=[{values!r}].")
+        checked[name] = list(values)
+        is_label = name == "model" and len(checked[name]) == 1
+        if not is_label and not any(_takes(function, name) for function in functions):
+            known = [argument for f in functions for argument in signature(f).parameters]
+            raise InputError(
+                f"The grid has {name!r}, but neither the setup's function nor the learner takes "
+                f"it, so all its values would give the same run. They take: {some_of(known)}."
+            )
+    return checked
 
 
 def _plan(
@@ -141,15 +167,21 @@ def _plan(
     `make_setup` gets those values of the cell that it has arguments for, and `seed` likewise. So
     does `learner`, if it is a function.
     """
+    options = _checked_grid(grid, [f for f in (make_setup, learner) if callable(f)])
     planned = []
     to_read: dict[int, tuple[Any, list[pd.DataFrame]]] = {}
-    for values in product(*grid.values()):
-        cell = dict(zip(grid, values, strict=True))
-        chosen = _call(learner, cell) if callable(learner) else learner
+    for values in product(*options.values()):
+        cell = dict(zip(options, values, strict=True))
         for seed in range(seeds or parameters.seeds):
-            if seed == 0 or "seed" in signature(make_setup).parameters:
-                setup = _call(make_setup, cell | {"seed": seed})
+            offered = cell | {"seed": seed}
+            new_learner = seed == 0 or (callable(learner) and _takes(learner, "seed"))
+            new_setup = seed == 0 or _takes(make_setup, "seed")
+            if new_learner:
+                chosen = _call(learner, offered) if callable(learner) else learner
+            if new_setup:
+                setup = _call(make_setup, offered)
                 held_out = setup.held_out
+            if new_learner or new_setup:
                 _, corpora = to_read.setdefault(id(chosen.vectors), (chosen.vectors, []))
                 corpora += words_read(chosen, setup)
             planned.append((cell, seed, chosen, setup, held_out))
