@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,33 @@ def main(ctx: click.Context) -> None:
         ctx.call_on_close(lambda: signal.signal(signal.SIGINT, usual))
 
 
+def refuse_to_replace(out: Path | None, *inputs: Path | None) -> None:
+    """Before any work: the output must take the place of no input, and of no saved model."""
+    from compound_lib.io.archives import description_of
+    from compound_lib.io.tables import WORKBOOKS, split_sheet
+
+    if out is None:
+        return
+    if out.suffix.lower() in WORKBOOKS:
+        raise InputError(f"{out} would hold text, and no workbook. Choose a name such as out.tsv.")
+    read = (split_sheet(path)[0] for path in inputs if path)
+    if out.exists() and (description_of(out) or any(p.exists() and p.samefile(out) for p in read)):
+        raise InputError(f"{out} is an input or a saved model. Choose another name for --out.")
+
+
+def emit(parts: Iterable[str], out: Path | None, encoding: str = "utf-8") -> None:
+    """To the file, whole or not at all and with LF on any system; or else to standard output."""
+    from compound_lib.io.files import replacing, write_out
+
+    if out is None:
+        for part in parts:
+            write_out(part)
+        return
+    with replacing(out) as draft, draft.open("w", encoding=encoding, newline="\n") as file:
+        file.writelines(parts)
+
+
+out_option = click.option("--out", metavar="FILE", type=Path, help="Write here, and print nothing.")
 words_option = click.option("--words", metavar="COLUMN", help="The words, if that needs saying.")
 
 
@@ -140,11 +168,16 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
 @click.argument("compounds", nargs=-1, metavar="[COMPOUND]...")
 @click.option("--file", metavar="F", type=Path, help="One compound a line, or a table.")
 @click.option("--top", default=1, metavar="K", type=click.IntRange(1), help="Relations to list.")
-def predict(model: Path, compounds: tuple[str, ...], file: Path | None, top: int) -> None:
+@out_option
+def predict(
+    model: Path, compounds: tuple[str, ...], file: Path | None, top: int, out: Path | None
+) -> None:
     """Print the likeliest relations of compounds, as TSV."""
     from compound_lib.compounds import commands
+    from compound_lib.io.files import FOR_EXCEL
 
-    commands.predict(model, compounds, file, top)
+    refuse_to_replace(out, file)
+    emit(commands.predict(model, compounds, file, top), out, FOR_EXCEL)
 
 
 @main.command("train-tagger")
@@ -188,11 +221,13 @@ def train_tagger(**options: Any) -> None:
     type=click.Choice(["text", "tokens", "columns"]),
     help="If FILE could be either. tokens is text that is cut at its spaces alone.",
 )
-def tag(model: Path, file: Path, **options: Any) -> None:
+@out_option
+def tag(model: Path, file: Path, out: Path | None, **options: Any) -> None:
     """Print FILE with predicted tags. It may be plain text, with a sentence on each line."""
     from compound_lib.tagging import commands
 
-    commands.tag(model, file, **options)
+    refuse_to_replace(out, file)
+    emit([commands.tag(model, file, **options)], out)
 
 
 @main.command()

@@ -1,7 +1,7 @@
 """`compound-study train`, `predict` and `evaluate`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,6 @@ from compound_lib.compounds.saved import BATCH, FORMAT, KIND, Model, ranked
 from compound_lib.compounds.splits import require_labels, task_names
 from compound_lib.errors import InputError
 from compound_lib.io.archives import check_target
-from compound_lib.io.files import write_out
 from compound_lib.io.tables import for_spreadsheet, split_sheet
 from compound_lib.metrics import calibration_error
 
@@ -45,7 +44,8 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     print(f"Saved {out}")
 
 
-def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -> None:
+def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -> Iterator[str]:
+    """The table of predictions, part by part."""
     pairs = [split_compound(text, "Put each compound in quotes") for text in compounds]
     typed = pd.DataFrame(pairs, columns=["left", "right"])
     rows = pd.concat([typed, read_unlabelled(file)], ignore_index=True) if file else typed
@@ -55,10 +55,8 @@ def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -
     starts = range(0, len(rows), BATCH)
     for start in tqdm(starts, "Predicting", unit="part", ncols=70, disable=len(starts) == 1):
         table = for_spreadsheet(ranked(model, rows[start : start + BATCH], top))
-        write_out(
-            table.to_csv(
-                sep="\t", index=False, header=not start, lineterminator="\n", float_format="%.4f"
-            )
+        yield table.to_csv(
+            sep="\t", index=False, header=not start, lineterminator="\n", float_format="%.4f"
         )
 
 
@@ -84,6 +82,7 @@ def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, flo
     scores = {}
     for name, classes, p in zip(model.tasks, model.classes, found, strict=True):
         if name in pairs and (gold := compounds[pairs[name]]).count():
-            right = np.array(classes, str)[p.argmax(axis=1)] == gold
+            composed = pd.Series(classes, dtype="str").str.normalize("NFC").to_numpy()
+            right = composed[p.argmax(axis=1)] == gold
             scores[pairs[name]] = {"accuracy": 100 * right[gold.notna()].mean()}
     return scores

@@ -12,6 +12,7 @@ from pandas.io.common import get_handle
 from compound_lib.errors import InputError
 
 MOST_BYTES = 200 * 10**6
+FOR_EXCEL = "utf-8-sig"  # without its first mark, Excel takes UTF-8 for a local encoding
 FILE_IN_USE = 5, 32  # Windows' error codes
 
 

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 
 from compound_lib.engine.keys import digest
 from compound_lib.errors import InputError
-from compound_lib.io.files import replacing
+from compound_lib.io.files import FOR_EXCEL, replacing
 from compound_lib.io.tables import for_spreadsheet, from_spreadsheet
 from compound_lib.metrics import accuracy, macro_f1
 from compound_lib.stats import seed_scores
@@ -68,7 +68,7 @@ class ResultFolder:
 
     def write(self, name: str, text: str) -> None:
         with replacing(self.path / name) as draft:
-            draft.write_text(text, "utf-8", newline="")
+            draft.write_text(text, FOR_EXCEL if name.endswith(".csv") else "utf-8", newline="")
 
     def description(self) -> dict[str, Any] | None:
         """What run.json says, if there is one."""

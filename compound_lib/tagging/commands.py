@@ -13,13 +13,13 @@ import pandas as pd
 from compound_lib.errors import InputError, reading, warn
 from compound_lib.io.archives import check_target
 from compound_lib.io.entity_tags import are_entities
-from compound_lib.io.files import write_out
-from compound_lib.io.token_file import TokenFile
+from compound_lib.io.token_file import NOTHING, TokenFile
 from compound_lib.io.token_output import as_columns, as_conllu, sentences_in
 from compound_lib.io.tokens import read_tokens
 from compound_lib.tagging.corpora import carve, label_columns, words_in
 from compound_lib.tagging.fields import as_read, column_of, fields_to_fill, share_known
 from compound_lib.tagging.frozen import Frozen
+from compound_lib.tagging.labels import Labels
 from compound_lib.tagging.learners import Learner, choose_learner, load_tagger, with_vectors
 from compound_lib.tagging.model import FORMAT, KIND, Model
 from compound_lib.tagging.setup import combine, sentence_texts, stretches
@@ -130,13 +130,19 @@ def _as_json_lines(file: TokenFile, found: Found, model: Model) -> str:
     return "".join(lines)
 
 
+def _labels_to_keep(file: TokenFile, column: str, labels: Labels) -> pd.Series:
+    """Those that someone wrote. A blank stays only where it is a label: a word with no features."""
+    tags = file.labels(column, whole=False)
+    return tags if NOTHING in labels.names else tags.mask(tags == NOTHING)
+
+
 def tag(
     path: Path, text: Path, form: str, words: str | None, keep: bool, read_as: str | None
-) -> None:
+) -> str:
     model = load_tagger(path)
     file = read_tokens(text, model.tasks[model.task].names, words=words, read_as=read_as)
     columns = {task: column_of(file, task, own) for task, own in model.tasks.items() if keep}
-    kept = {task: file.labels(column) for task, column in columns.items() if column}
+    kept = {t: _labels_to_keep(file, name, model.tasks[t]) for t, name in columns.items() if name}
     if keep and not kept and not file.conllu and file.columns:
         raise InputError(f"{text} has no column with this tagger's tags to keep. {file.listed()}")
     reading.info(file.summary(*filter(None, columns.values())))
@@ -145,11 +151,10 @@ def tag(
     )
     if form == "conllu":
         fields = fields_to_fill(file, model.tasks, columns)
-        write_out(as_conllu(file, {fields[task]: tags for task, (tags, _) in found.items()}))
-    elif form in ("columns", "tsv"):
-        write_out(as_columns(file, {task: tags for task, (tags, _) in found.items()}))
-    else:
-        write_out(_as_json_lines(file, found, model))
+        return as_conllu(file, {fields[task]: tags for task, (tags, _) in found.items()})
+    if form in ("columns", "tsv"):
+        return as_columns(file, {task: tags for task, (tags, _) in found.items()})
+    return _as_json_lines(file, found, model)
 
 
 def _columns_to_score(file: TokenFile, model: Model, given: str | None) -> dict[str, str]:
