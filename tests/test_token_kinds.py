@@ -12,6 +12,7 @@ import pytest
 
 from compound_lib import load_corpus
 from compound_lib.errors import InputError
+from compound_lib.io.token_file import FIELDS
 from compound_lib.io.token_output import as_conllu
 from compound_lib.io.tokens import read_tokens
 from compound_lib.tagging.corpora import label_columns, sentences_of, split_files
@@ -65,6 +66,11 @@ READ = {
     "colon in header": laid_out(PAIR, "word\tner:coarse\n"),
     "indented": laid_out("\t{w} {t}"),
     "JSON lines": json_lines(),
+    "dash for O": laid_out(PAIR, spell=lambda t: "-" if t == "O" else f"{t[2:]}_{t[0]}"),
+    "none for O": laid_out(PAIR, spell=lambda t: "None" if t == "O" else t),
+    "bare types and a dash": laid_out(PAIR, spell=lambda t: "-" if t == "O" else t[-3:]),
+    "ten columns": laid_out("{i}\t{w}\t{t}" + "\tx" * 7, "id\tword\tner\ta\tb\tc\td\te\tf\tg\n"),
+    "CoNLL-U under a header": laid_out("{i}\t{w}\t_\t_\t{t}" + "\t_" * 5, "\t".join(FIELDS) + "\n"),
 }
 REFUSED = {
     "WebAnno": "#FORMAT=WebAnno TSV 3.3\n1-1\t0-3\tAda\tPER[1]\n",
@@ -81,6 +87,15 @@ REFUSED = {
     "space in place": laid_out(PAIR).replace("Rome\t", "Rome "),
     "tags where its words": laid_out("{t}\t{w}"),
     "all one sentence": "Ada\tX\n.\tY\n" * 5,
+    "numbers in tags": '{"tokens": ["Ada", "saw"], "tags": [1, 0]}',
+    "numbers in label": "word,label\nAda,1\nsaw,0\n",
+    "'x' is no entity tag": laid_out(PAIR, spell=lambda t: "x" if t == "O" else t),
+    "line 3, column 2: #NAME": "a\tX\nb\tY\nc\t#NAME?\n",
+    "column 1 holds sentences": "text\tlabel\nDogs bark\tN V\nCats purr\tN V\n",
+    "column 2 holds sentences": "label\ttext\nA\t我今天去学校。\nB\t他喜欢喝茶。\n",
+    "column 1 hold lists": "tokens\ttags\n[Ada, saw]\t[N, V]\n[We, left]\t[P, V]\n",
+    "line 1: the cells of": '{"tokens": [["Ada", "saw"]], "tags": [["N", "V"]]}',
+    "'luo' in row after row": laid_out("luo\t{w}\t{t}"),
     "numbers in ner_tags": '{"tokens": ["Ada", "saw"], "ner_tags": [1, 0]}',
     "line 2: expected a JSON": '{"tokens": ["a"], "tags": ["X"]}\n{"tokens": ["a"], "tags": []}',
 }

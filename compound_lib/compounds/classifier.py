@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,11 @@ def as_pairs(X: Any) -> Pairs:
     return pairs
 
 
+def _composed(label: Any) -> Any:
+    """An accent may be typed as part of its letter or after it. Either way it is one label."""
+    return normalize("NFC", label) if isinstance(label, str) else label
+
+
 def _as_labels(y: Any, n: int) -> pd.DataFrame:
     if isinstance(y, list | tuple):
         y = np.array(y, object)  # else a NaN among words would become one, and 1 become 1.0
@@ -57,6 +63,7 @@ def _as_labels(y: Any, n: int) -> pd.DataFrame:
     if len(set(names) - {"left", "right", "split"}) < len(names):
         raise InputError("Label columns need distinct names other than left, right and split.")
     y = y.set_axis(names, axis=1).reset_index(drop=True).astype(object)
+    y = y.apply(lambda labels: pd.Series(map(_composed, labels), dtype=object))
     return y.mask(y.isna() | y.fillna("").eq(""), None)
 
 
@@ -261,6 +268,7 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy over the cells of `y` that hold a label, averaged over label sets."""
         predicted = self.predict(X).reshape(-1, len(self.tasks_))
+        predicted = np.vectorize(_composed, [object])(predicted)  # an earlier release's may not be
         gold = self._aligned(y, len(predicted), self.tasks_)
         weights = gold.notna().mul(1 if sample_weight is None else list(sample_weight), axis=0)
         return float(((gold.astype(object) == predicted).mul(weights).sum() / weights.sum()).mean())

@@ -77,7 +77,7 @@ def _join_label_sets(files: dict[str, dict[str, Path]], word_form: str) -> pd.Da
         path, first = next(iter(tables.items()))
         part = first[["left", "right"]].assign(split=split)
         for task, table in zip(files, tables.values(), strict=True):
-            part[task] = table.label.array
+            part[task] = table.label.str.normalize("NFC").array
         parts.append(part.rename(index=f"{{}} of {path.name}".format))
     return pd.concat(parts)
 

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
 from compound_lib.compounds.splits import compound_ids, task_names
 from compound_lib.errors import InputError, some_of, warn
+from compound_lib.io.cells import ERROR, are_dates, lost_cell
 from compound_lib.io.files import read_text
 from compound_lib.io.tables import (
     SEPARATORS,
@@ -29,13 +31,13 @@ SIDES = [
 ]
 INDEX = "index", "unnamed: 0"
 MOST_LABELS, MOST_WORDS = 1000, 6  # in a label set, and in the median compound
-GAPS = "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "#ref!", "#value!"
+GAPS = "na", "n/a", "nan", "null", "<na>", "?", "-"
 NOTES = r"(note|comment|remark|sentence|example|context|definition|gloss|url)s?"
 
 
 def _header(cells: list[str]) -> list[str] | None:
     """The names in lower case, with `left` and `right` in place of others for them."""
-    names = [cell.lower() for cell in cells]
+    names = [normalize("NFC", cell).lower() for cell in cells]
     for pair in SIDES[:1] if "compound" in names else SIDES:
         if set(pair) <= set(names):
             return [dict(zip(pair, SIDES[0], strict=True)).get(name, name) for name in names]
@@ -103,9 +105,16 @@ def _cells(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:
     return pd.DataFrame(kept.values(), list(kept), names, dtype="str")
 
 
+def _refuse_lost_cell(column: pd.Series, path: Path) -> None:
+    if problem := lost_cell(column, str(column.name)):
+        raise InputError(f"{path}, {problem}")
+
+
 def read_words(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:
     """Every column of the table, with `left` and `right` filled, indexed by row number."""
     table = _cells(path, header, rows)
+    for name in table.filter(["compound", "left", "right", "id"]):
+        _refuse_lost_cell(table[name], path)
     if not {"left", "right"} <= set(table):
         texts = table.compound.fillna("").items()
         table[["left", "right"]] = [split_compound(t, f"{path}, row {n}") for n, t in texts]
@@ -178,16 +187,18 @@ def with_split(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def with_label_sets(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Without columns of free text, and with `1.0` as `1` where both are written."""
+    """Without columns of free text or dates. Accents are composed, and `1.0` beside `1` is `1`."""
     for task in task_names(table):
+        table[task] = table[task].str.normalize("NFC")
         filled, labels = table[task].count(), table[task].dropna().drop_duplicates()
         prose = labels.str.count(" ").mean() >= 2
         most = (0.5 if prose else 0.9) * filled if filled >= 20 else filled
         notes = prose and pd.Series([task]).str.fullmatch(NOTES).all()
-        if notes or not 0 < len(labels) <= min(most, MOST_LABELS):
+        if notes or are_dates(labels) or not 0 < len(labels) <= min(most, MOST_LABELS):
             warn(f"{path}: `{task}` ({len(labels)} values) is no label set and is left out.")
             table = table.drop(columns=task)
         else:
+            _refuse_lost_cell(table[task], path)
             whole = table[task].str.replace(r"^(-?[0-9]+)[.,]0+$", r"\1", regex=True)
             table[task] = whole.where(whole.isin(labels), table[task])
     if not task_names(table):
@@ -217,7 +228,7 @@ def check_rows(compounds: pd.DataFrame, path: Path) -> None:
         if len(alike := labels[labels.str.casefold().duplicated(keep=False)]):
             listed = ", ".join(f"{label!r} (row {row})" for row, label in alike.items())
             warn(f"{path}: labels of `{task}` differ only in case, and count apart: {listed}.")
-        if len(gaps := labels[labels.str.lower().isin(GAPS)]):
+        if len(gaps := labels[labels.str.lower().isin(GAPS) | labels.str.fullmatch(ERROR)]):
             warn(
                 f"{path}, row {gaps.index[0]}: {gaps.iloc[0]!r} counts as a label of `{task}`. "
                 "If the label is missing, leave the cell empty."

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from compound_lib.errors import InputError
+from compound_lib.io.cells import as_shown
 from compound_lib.io.files import check_size
 
 SEPARATORS, WORKBOOKS = "\t,;|", (".xlsx", ".xlsm")
@@ -79,7 +80,7 @@ def _sheet_rows(path: Path, values: Any, formulas: Any, xml: bytes) -> Rows:
                     f"{path}, cell {source.coordinate} of {values.title}: the formula was saved "
                     "without its value. Open the workbook in a spreadsheet program, and save it."
                 )
-        row = [cell.value for cell in cells]
+        row = [as_shown(cell) for cell in cells]
         merged = [block for block in merged if block[2] >= number]
         merged += [(*block, *row[block[0] :][:1]) for block in starting.get(number, [])]
         for left, right, _, *value in merged:

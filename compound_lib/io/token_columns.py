@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib.errors import InputError, warn
+from compound_lib.io.cells import ERROR, are_dates
 from compound_lib.io.entity_tags import are_entities
 from compound_lib.io.tables import SPLIT_NAMES, from_spreadsheet
 from compound_lib.io.token_file import NEVER_LABELS, Lines, Rows, TokenFile, cell_table
@@ -58,17 +59,25 @@ class Layout:
     share: float
 
 
+def _quotes_between_tabs(lines: Lines) -> bool:
+    """Between tabs a quote is a word, unless the file was plainly written with quoting.
+
+    A program quotes every cell, or those that hold a quote, a comma or a semicolon.
+    """
+    filled = [line for _, line in lines if line.strip('\t "') and not line.startswith("#")]
+    with_quotes = [line for line in filled if '"' in line]
+    if not all(_well_quoted(line, "\t") for line in with_quotes):
+        return False
+    quoted = (cell for line in with_quotes for cell in line.split("\t") if cell.startswith('"'))
+    return len(with_quotes) == len(filled) or any(re.search('[",;]', c[1:-1]) for c in quoted)
+
+
 def find_layout(lines: Lines) -> Layout | None:
     """A tab, or else the mark that cuts most lines alike, if it does so with half of them."""
     top = [(n, x) for n, x in lines[:LOOKED_AT] if x.strip('\t,;| "') and not x.startswith("#")]
     found = []
     for mark in "\t,;| ":
-        # Between tabs a quote is a word, unless the file was plainly written with quoting.
-        quotes = [line for _, line in top if '"' in line]
-        quoted = mark != "\t" or (
-            all(_well_quoted(line, mark) for line in quotes)
-            and (len(quotes) == len(top) or any('"""' in line for line in quotes))
-        )
+        quoted = mark != "\t" or _quotes_between_tabs(lines)
         rows = [(number, _cut(line, mark, quoted)) for number, line in top]
         widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
         for width, count in widths.most_common(1):
@@ -79,6 +88,20 @@ def find_layout(lines: Lines) -> Layout | None:
     return max(found, key=lambda x: (x.separator == "\t", x.share), default=None)
 
 
+def _is_data(cells: list[str], layout: Layout) -> bool:
+    """Whether other rows have this line's tag, as they would not have a column's name."""
+    others = [row for _, row in layout.sample if row != cells and not _names_columns(row, layout)]
+    return any(cell and row[at] == cell for row in others for at, cell in enumerate(cells) if at)
+
+
+def _names_columns(cells: list[str], layout: Layout) -> bool:
+    """Whether the line has a usual name for words, and one for labels."""
+    words = sum(bool(WORD_NAME.fullmatch(cell)) for cell in cells)
+    labels = sum(bool(LABEL_NAME.fullmatch(cell)) for cell in cells)
+    is_enough = layout.separator != " " or 2 * (words + labels) > len(cells)
+    return bool(words and labels and is_enough)
+
+
 def find_header(
     path: Path, lines: Lines, layout: Layout, asked: Collection[str]
 ) -> tuple[int, list[str]]:
@@ -86,10 +109,11 @@ def find_header(
     rows = [(number, _cut(line, layout.separator, layout.quoted)) for number, line in lines[:20]]
     rows = [(n, cells) for n, cells in rows if len(cells) == layout.width and _filled(cells) > 1]
     for number, cells in rows[:5]:
-        words, labels = (sum(map(bool, map(p.fullmatch, cells))) for p in (WORD_NAME, LABEL_NAME))
-        if words and labels and (layout.separator != " " or 2 * (words + labels) > len(cells)):
+        if _names_columns(cells, layout) and (layout.width > 2 or not _is_data(cells, layout)):
             return number, cells
     (number, cells), *others = [r for r in layout.sample if sum(map(bool, r[1])) > 1] or [(0, [])]
+    if _is_data(cells, layout):
+        return 0, []
     if any(cell.lower() in asked for cell in cells):
         return number, cells
     below = list(zip(cells, *(row for _, row in others), strict=True))[1:] if others else []
@@ -119,7 +143,8 @@ def _rows(path: Path, lines: Lines, layout: Layout, header: list[str]) -> tuple[
             cells[:2] = [mark]
         titled = not (header or any(own for _, own in rows[:20])) and _filled(cells) < min(2, least)
         fits = len(cells) >= least and _filled(cells) <= width and not titled
-        if line.startswith("#") and cells != header:  # a word if it has a tag, or stands inside
+        may_be_comment = line.startswith("#") and cells != header and not ERROR.fullmatch(cells[0])
+        if may_be_comment:  # it is a word if it has a tag, or stands inside a sentence
             tagged = any(cell in seen or TAG_LIKE.fullmatch(cell) for cell in cells[1:])
             likely = tagged or (rows and rows[-1][1]) or (width == 2 and mark != " ")
             if not (fits and likely) or re.match("# ", cells[0]) or re.match(r"# \S+ =", line):
@@ -197,6 +222,7 @@ def read_columns(
     for number in table.index[table[word] == ""]:
         raise InputError(f"{path}, line {number}: column {word} has no word.")
     others = [at for at in others if names[at].lower() not in NEVER_LABELS]
+    others = [at for at in others if not are_dates(table[at])]
     labels, usual = {at: names[at] or str(at) for at in others}, None
     if len(others) == 1:
         labels[usual := others[0]] = names[others[0]] or "tag"

@@ -8,13 +8,26 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib.errors import InputError
+from compound_lib.io.cells import ADVICE, ERROR, lost_cell, matching
 from compound_lib.io.entity_tags import are_entities, normalised
 
 FIELDS = "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"
 NOTHING = "_"
 NEVER_LABELS = "suggested", "confidence", "context", "misc:suggested"  # notebook 18 writes these
+NAMES_TAGS = re.compile(r"ner.*|(.*[\W_])?(tag|label|[ux]?pos|chunk|entit(y|ie))s?(_?ids?)?", re.I)
+NEARLY_ALWAYS = 0.8
 Lines = list[tuple[int, str]]
 Rows = list[tuple[int, list[str]]]  # a row with no cells ends a sentence
+
+
+def escaped(tag: str) -> str:
+    """A tag as a value in MISC, where a bar is written `\\p`."""
+    unambiguous = re.sub(r"\\(?=[\\p|])", r"\\\\", tag)
+    return unambiguous.replace("|", r"\p")
+
+
+def unescaped(value: str) -> str:
+    return re.sub(r"\\([\\p])", lambda found: "|" if found[1] == "p" else "\\", value)
 
 
 def cell_table(path: Path, rows: Rows) -> tuple[pd.DataFrame, pd.Series]:
@@ -98,21 +111,59 @@ class TokenFile:
         choose = " Choose one as the task, or as FILE#COLUMN." if self.columns else ""
         raise InputError(f"{self.path}: which column has the tags? {self.listed()}{choose}")
 
-    def labels(self, name: str) -> pd.Series:
-        """NaN where a word has no label. That a word has no such feature is the label `_`."""
-        whole, _, key = (name, "", "") if name in self.names.values() else name.partition(":")
-        cells = self.cells[next(at for at, own in self.names.items() if own == whole)]
+    def labels(self, name: str, whole: bool = True) -> pd.Series:
+        """NaN where a word has no label. That a word has no such feature is the label `_`.
+
+        Unless the labelling is taken to be `whole`, a blank is never an O.
+        """
+        field, _, key = (name, "", "") if name in self.names.values() else name.partition(":")
+        column = next(at for at, own in self.names.items() if own == field)
+        cells = self.cells[column]
         if key:
             cells = cells.str.extract(rf"(?:^|\|){re.escape(key)}=([^|]+)", expand=False)
-            cells = cells.str.replace(r"\p", "|")  # as CoNLL-U escapes a bar
-        tags = normalised(cells.mask(cells.isin([NOTHING, ""])), self.starts, f"{self.path}, line")
-        if re.match("(?i)ner", name) and tags.count() and tags.dropna().str.isdigit().all():
-            raise InputError(f"{self.path} has numbers in {name}. Write tags such as B-PER and O.")
-        if self.conllu and (key or name in ("feats", "misc")) and not are_entities(tags.unique()):
-            fields = [at for at, own in self.names.items() if own != "misc"]
-            annotated = (self.cells[fields] != NOTHING).any(axis=1)
-            return tags.mask(tags.isna() & annotated, NOTHING) if tags.count() else tags
-        return tags
+            cells = cells.map(unescaped, na_action="ignore").astype("str").where(cells.notna())
+        cells = cells.mask(cells.isin([NOTHING, ""]))
+        self._check_labels(cells, name, column)
+        tags = normalised(cells, self.starts, f"{self.path}, line", whole)
+        if not self.conllu or not (key or name in ("feats", "misc")):
+            return tags
+        if are_entities(tags.unique()) or not tags.count():
+            return tags
+        is_filled = self.cells[column] != NOTHING if field == "feats" else tags.notna()
+        return tags.mask(tags.isna() & self._is_annotated(is_filled), NOTHING)
+
+    def _is_annotated(self, is_filled: pd.Series) -> pd.Series:
+        """For each word, whether someone has been through it for a field that it may leave empty.
+
+        A sentence that leaves the field empty throughout may just have no use for it. But it was
+        passed over if it has a part of speech that nearly always fills the field elsewhere.
+        """
+        fields = [at for at, own in self.names.items() if own != "misc"]
+        has_any_field = (self.cells[fields] != NOTHING).any(axis=1)
+        is_begun = is_filled.groupby(self.sentences).transform("any")
+        pos = self.cells[self.usual] if self.usual else pd.Series(NOTHING, self.cells.index)
+        share_filled = is_filled[is_begun].groupby(pos).mean()
+        expects_it = ~(pos.map(share_filled) < NEARLY_ALWAYS)  # so does one that was never met
+        was_passed_over = ~is_begun & expects_it.groupby(self.sentences).transform("any")
+        return has_any_field & ~was_passed_over
+
+    def _check_labels(self, cells: pd.Series, name: str, column: int) -> None:
+        """Refuses a column whose cells cannot be what someone meant as labels."""
+        if problem := lost_cell(cells, column):
+            raise InputError(f"{self.path}, {problem}")
+        errors = matching(cells[cells != self.words], ERROR)
+        if len(errors) and not self.conllu:
+            raise InputError(
+                f"{self.path}, line {errors.index[0]}, column {column}: {errors.iloc[0]} is a "
+                f"spreadsheet's error, and no label. {ADVICE}"
+            )
+        filled = cells.dropna()
+        if len(filled) and NAMES_TAGS.fullmatch(name) and filled.str.fullmatch(r"-?\d+").all():
+            raise InputError(
+                f"{self.path} has numbers in {name}, from line {filled.index[0]} on. If they stand "
+                "for tags such as B-PER or NOUN, write those. If the numbers are themselves the "
+                "labels, head their column `class`."
+            )
 
     def summary(self, *columns: str) -> str:
         """What was read, in one line, so that a wrong reading shows at once."""

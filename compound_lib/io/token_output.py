@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from compound_lib.errors import InputError
-from compound_lib.io.token_file import FIELDS, NOTHING, TokenFile
+from compound_lib.io.token_file import FIELDS, NOTHING, TokenFile, escaped
 
 Tags = Mapping[str, Sequence[str] | np.ndarray]  # by field, or by a key in one, such as misc:name
 
@@ -37,7 +37,7 @@ def _row(cells: list[str], columns: Mapping[str, int], tags: Tags, word: int) ->
                 e for e in cells[at].strip().split("|") if e.split("=")[0] not in (key, NOTHING)
             ]
             if tag != NOTHING:
-                entries.append(key + "=" + tag.replace("|", r"\p"))
+                entries.append(f"{key}={escaped(tag)}")
             tag = "|".join(sorted(entries, key=str.lower) if name == "feats" else entries)
         cells[at] = tag or NOTHING
     return "\t".join(cells)

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from compound_lib.errors import InputError
+from compound_lib.errors import InputError, warn
+from compound_lib.io.cells import ADVICE, ERROR, lost_cell, matching
+from compound_lib.io.downloads import pinned
 from compound_lib.io.entity_tags import are_entities
 from compound_lib.io.files import read_text
 from compound_lib.io.plain_text import read_plain_text
@@ -29,6 +31,9 @@ CONLLU_ROW = re.compile(
     r"1(-\d+)?((\t[^\t]*){9}\s*$|(\t[^\t]+){5}\t\d+\t[a-z:]+(\t[^\t]+){3}"  # ten columns, or more
     r"|([ ,;]+\S+){8}[ ,;]+(_|\S+=\S+)$)"  # or ten with no tabs
 )
+LIST = re.compile(r"""[\[({]\s*(['"].*['"]|\S.*[,\s].*\S)\s*,?[\])}]""")
+# Three words or more; or, where no spaces are written, a long text or one with a sentence's end.
+SENTENCE = re.compile(r"(\S+ +){2}.*|.{50,}|.*\w\S?[。！？।።]|.{3,} .*\w[.!?]")
 OTHER_FORMATS = {  # by a line that gives each away
     r"#FORMAT=WebAnno": "this is WebAnno TSV. Export the project as CoNLL-U or CoNLL 2002",
     r"<s( [^>]*)?>$": "markup such as <s> is not read. Delete it, and end each sentence with a blank line",  # noqa: E501
@@ -132,6 +137,16 @@ def _is_text(path: Path, layout: Layout, lines: Lines, tags: Collection[str]) ->
     return True
 
 
+def _header_above_ids(path: Path, lines: Lines, asked: list[str]) -> tuple[int, list[str]]:
+    """The header of a table whose rows look like CoNLL-U, which itself has none."""
+    first = next((line for _, line in lines if line.strip() and line.lstrip()[0] != "#"), "1")
+    if re.match(r"\s*\d+([-.]\d+)?[\t,; ]", first):
+        return 0, []
+    layout = find_layout(lines)
+    number, header = find_header(path, lines, layout, asked) if layout else (0, [])
+    return (number, header) if header and not header[0].isdigit() else (0, [])
+
+
 def _read(
     path: Path,
     lines: Lines,
@@ -148,9 +163,15 @@ def _read(
         return _json_lines(path, lines, words)
     if any(line.startswith("# tok:gold\t") for _, line in top):
         return _meaning_bank(path, lines)
-    by_looks = ".conllu" in path.name.lower() or any(CONLLU_ROW.match(x) for _, x in top)
-    if " ".join(named[:2]).upper() == "ID FORM" or (by_looks and not named):
+    if " ".join(named[:2]).upper() == "ID FORM":
         return _conllu(path, lines, named)
+    by_looks = ".conllu" in path.name.lower() or any(CONLLU_ROW.match(x) for _, x in top)
+    if by_looks and not named:
+        number, header = _header_above_ids(path, lines, asked)
+        if not header:
+            return _conllu(path, lines, [])
+        if [name.lower() for name in header] == list(FIELDS) and "\t" in lines[number - 1][1]:
+            return _conllu(path, lines[number:], [])
     for sign, advice in OTHER_FORMATS.items():
         for number in (number for number, line in top[:10] if re.match(sign, line)):
             raise InputError(f"{path}, line {number}: {advice}.")
@@ -166,6 +187,30 @@ def _read(
     )
 
 
+def _holds(cells: pd.Series, kind: re.Pattern[str]) -> bool:
+    """Whether at least half of the cells are of that kind."""
+    return cells[:1000].str.fullmatch(kind).mean() >= 0.5
+
+
+def _tags_each_part(file: TokenFile) -> bool:
+    """Whether most cells of words have several parts, and some column has a tag for each part."""
+    parts = file.words[:1000].str.count(" ")
+    alike = (file.cells[at][:1000].str.count(" ") == parts for at in file.names)
+    return not file.conllu and any((same & (parts > 0)).mean() >= 0.5 for same in alike)
+
+
+def _check_cells(file: TokenFile) -> None:
+    """Of words that a spreadsheet has destroyed. A published corpus stays as it was published."""
+    if problem := lost_cell(file.words, file.word_column):
+        raise InputError(f"{file.path}, {problem}")
+    errors = matching(file.words, ERROR)
+    if len(errors) and not file.path.as_posix().endswith(tuple(pinned())):
+        warn(
+            f"{file.path}, line {errors.index[0]}: the word {errors.iloc[0]} is a spreadsheet's "
+            f"error, like {len(errors):,} in all. {ADVICE}"
+        )
+
+
 def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
     """Refuses a reading that cannot be what was meant. `chosen`: the user named the words."""
     path, words, lengths = file.path, file.words, file.sentences.value_counts()
@@ -176,17 +221,26 @@ def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
         )
     if file.format == "text":
         return
+    _check_cells(file)
     where, distinct = f"{path}, line {words.index[0]}: column {file.word_column}", words.unique()
     other = "If the words are in another column, name it with --words, or words= in Python."
     are_ids = len(words) > 2 and words[:1000].str.fullmatch(r"\w{0,4}?\d+([\W_]\w?\d+)*").all()
+    for at in filter(None, [file.word_column, file.usual]):
+        if _holds(file.cells[at], LIST):
+            raise InputError(
+                f"{path}, line {words.index[0]}: the cells of column {at} hold lists. Put a word "
+                "on each line, or save the file as JSON lines with one sentence on each."
+            )
     for at in file.cells if are_ids else [file.word_column]:
-        if (file.cells[at][:1000].str.count(" ") > 1).mean() >= 0.5:
+        if _holds(file.cells[at], SENTENCE) or (at == file.word_column and _tags_each_part(file)):
             plain = "" if tags is None else ", or give tag bare sentences with --read-as text"
             raise InputError(
                 f"{path}: column {at} holds sentences. Put a word on each line{plain}."
             )
     if are_ids and not chosen:
         raise InputError(f"{where} holds ids such as {words.iloc[0]!r}, not words. {other}")
+    if len(words) > 5 and not chosen and (words == words.shift()).mean() > 0.5:
+        raise InputError(f"{where} has {words.iloc[0]!r} in row after row, so no words. {other}")
     if len(distinct) > 5 and not chosen and len(prefix := os.path.commonprefix([*distinct])) > 1:
         raise InputError(f"{where}: every word starts with {prefix!r}. Take that off. {other}")
     lettered = [tag for tag in tags or () if TAG_LIKE.fullmatch(tag) and len(tag) > 1]

@@ -129,7 +129,8 @@ def read_inputs(
     `dev=FILE` or `test=FILE` takes the place of that split.
     """
     tasks: Sequence[str | None] = [task] if isinstance(task, str) else task or [None]
-    asked = [*tasks, *aux]
+    # A language or a file names no column, and may be spelt like the file's first word.
+    asked = [*tasks, *(name for name in aux if not published_name(name) and not is_file(name))]
     files = CorpusFiles.open(data, asked, word_column)
     for split, path in other_files.items():
         if path:
