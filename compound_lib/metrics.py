@@ -60,13 +60,17 @@ def _every_label(counts: Counts, whole: Counts) -> np.ndarray:
 
 
 def macro_f1(labels: Mapping[str, Sequence[str]] | Sequence[str] | None = None) -> Metric:
-    """Mean F1 over fixed labels, which may be given per task; or over every gold label."""
+    """Mean F1 over fixed labels, which may be given per task; or over every gold label.
+
+    A label that no item has as its gold label has no F1, and is left out.
+    """
 
     def metric(counts: Counts) -> np.ndarray:
         if labels is None:
             return _every_label(counts, counts.whole or counts)
         chosen = labels[str(counts.task)] if isinstance(labels, Mapping) else labels
-        return counts.f1()[..., counts.labels.isin(chosen)].sum(-1) / (len(chosen) or np.nan)
+        is_scored = counts.labels.isin(chosen) & ((counts.whole or counts).gold > 0)
+        return _percent((counts.f1() * is_scored).sum(-1), is_scored.sum(-1)) / 100
 
     return metric
 
