@@ -107,10 +107,16 @@ class Advice:
         return gains.idxmax() if len(gains) else None
 
     def smallest(self, *trial: Any) -> float:
-        """The true gain that would be found four times in five, among so many candidates."""
+        """The true gain that would be found four times in five, among so many candidates.
+
+        It holds for each candidate with no clear effect. One that hardly changes a prediction has
+        a narrow interval, which says nothing of what the data can show.
+        """
         real, _, alone = self._scores
-        gains = detectable(real - alone, comparisons=len(self.table))
-        return float((gains.loc[trial] if trial else gains).median())
+        table = self.table.assign(detectable=detectable(real - alone, len(self.table)))
+        table = table.loc[trial] if trial else table
+        unclear = table[table.verdict == UNCLEAR]
+        return float((table if unclear.empty else unclear).detectable.max())
 
     def in_words(self, measure: str, *trial: Any) -> str:
         if self.quick:
