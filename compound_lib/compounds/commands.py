@@ -12,8 +12,8 @@ from compound_lib.compounds.classifier import CompoundClassifier
 from compound_lib.compounds.data import SAMPLE_NOTICE, load_compounds
 from compound_lib.compounds.files import read_table, read_unlabelled, split_compound
 from compound_lib.compounds.saved import BATCH, FORMAT, KIND, Model, ranked
-from compound_lib.compounds.splits import require_labels, task_names
-from compound_lib.errors import InputError
+from compound_lib.compounds.splits import compound_ids, require_labels, task_names
+from compound_lib.errors import InputError, warn
 from compound_lib.io.archives import check_target
 from compound_lib.io.tables import for_spreadsheet, split_sheet
 from compound_lib.metrics import calibration_error
@@ -78,6 +78,11 @@ def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, flo
             f"The model has {', '.join(model.tasks)}; {data} has {', '.join(columns)}."
         )
     print(f"Scoring {len(compounds):,} compounds", file=sys.stderr)
+    learnt = pd.DataFrame(
+        np.array(model.words)[model.arrays["examples"]], columns=["left", "right"]
+    )
+    if seen := compound_ids(compounds).isin(compound_ids(learnt)).sum():
+        warn(f"The model learnt {seen:,} of these compounds, which flatters it.")
     found = model.probabilities(list(zip(compounds.left, compounds.right, strict=True)))
     scores = {}
     for name, classes, p in zip(model.tasks, model.classes, found, strict=True):

@@ -132,6 +132,13 @@ class TokenFile:
         is_filled = self.cells[column] != NOTHING if field == "feats" else tags.notna()
         return tags.mask(tags.isna() & self._is_annotated(is_filled), NOTHING)
 
+    def variety(self, name: str) -> int:
+        """The number of different labels in a column, or 0 if it cannot be read as labels."""
+        try:
+            return self.labels(name).nunique()
+        except InputError:
+            return 0
+
     def _is_annotated(self, is_filled: pd.Series) -> pd.Series:
         """For each word, whether someone has been through it for a field that it may leave empty.
 

@@ -221,4 +221,4 @@ class BiGRU:
             record=record,
             vectors=self.vectors,
             design=design,
-        )
+        ).having_learnt(setup)

@@ -22,7 +22,8 @@ from compound_lib.tagging.frozen import Frozen
 from compound_lib.tagging.labels import Labels
 from compound_lib.tagging.learners import Learner, choose_learner, load_tagger, with_vectors
 from compound_lib.tagging.model import FORMAT, KIND, Model
-from compound_lib.tagging.setup import combine, sentence_texts, stretches
+from compound_lib.tagging.provenance import licences_in_words, sources_of
+from compound_lib.tagging.setup import combine, folds_of, without_sentences
 from compound_lib.tagging.sources import read_inputs
 from compound_lib.tagging.spans import score_in_words, sentence_starts, spans, tagging_scores
 
@@ -33,14 +34,17 @@ Found = Mapping[str, tuple[np.ndarray, np.ndarray]]  # for each task, its tags a
 def _folds_to_score(corpus: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """The corpus, each time with another stretch of train as its dev."""
     train, others = corpus[corpus.split == "train"], corpus[corpus.split != "train"]
-    labelled = train[label_columns(corpus)[0]].notna()
-    folds = stretches(sentence_texts(train)[labelled], FOLDS).groupby(train.sentence).first()
+    task = label_columns(corpus)[0]
+    labelled = train[task].notna()
+    folds = folds_of(train, task, FOLDS)
     if folds.nunique() < 2:
         raise InputError("Too few sentences to train on. Are the breaks between sentences missing?")
     scored = 0
-    for fold in sorted(folds.unique(), key=lambda fold: fold * 2 % FOLDS):  # from all over the file
+    for fold in sorted(
+        folds.dropna().unique(), key=lambda fold: fold * 2 % FOLDS
+    ):  # from all over the file
         if scored < ENOUGH_WORDS:
-            is_dev = train.sentence.map(folds) == fold
+            is_dev = folds == fold
             scored += (is_dev & labelled).sum()
             yield pd.concat([train.assign(split=np.where(is_dev, "dev", "train")), others])
 
@@ -56,6 +60,11 @@ def _estimate(
         )
         scored.append((dev := words[words.split == "dev"], model.annotate(dev)))
     return scored
+
+
+def _warn_if_learnt(model: Model, words: pd.DataFrame, tags: np.ndarray) -> None:
+    if caution := model.too_high(words, tags):
+        warn(caution)
 
 
 def train_tagger(
@@ -84,6 +93,8 @@ def train_tagger(
         dropped = source.sentence.nunique() - sentences[number]
         but = f", without {dropped:,} sentences of dev or test, or unlabelled" if dropped else ""
         print(f"and {labelled.get(number, 0):,} of {name}{but}", file=sys.stderr)
+    if licences := licences_in_words(sources_of(setup)):
+        print(licences, file=sys.stderr)
 
     has_dev, is_quick = len(setup.dev) > 0, isinstance(learner, Frozen)
     if has_dev:
@@ -97,6 +108,8 @@ def train_tagger(
     else:  # the last tenth gives the score, and the tenth before it chooses the epoch
         how, note = "Estimated", ", on the last tenth of the sentences"
         words_left = carve(carve(corpus[corpus.split == "train"], "test", 0.1), "dev", 0.1)
+        test = corpus[corpus.split == "test"]
+        sources = {name: without_sentences(source, test) for name, source in sources.items()}
         model = learner.fit(combine(words_left, sources, quiet=True), seed)
         held_out = words_left[words_left.split == "test"]
         scored = [(held_out, model.annotate(held_out))]
@@ -107,6 +120,9 @@ def train_tagger(
         tags = np.concatenate([found[name][0] for _, found in scored])
         score = score_in_words(held_out.assign(gold=held_out[name]), tags)
         print(f"{how} {score}{f' for {name}' if len(tasks) > 1 else ''}{note}.")
+    if has_dev:
+        tags, _ = scored[0][1][model.task]
+        _warn_if_learnt(model, held_out.assign(gold=held_out[model.task]), tags)
     print(f"Saved {out}")
 
 
@@ -190,12 +206,16 @@ def evaluate(
                 f"Most labels of {labelled} in {column} are not this tagger's. Choose a column "
                 f"with --task. {file.listed()}"
             )
-    found, scores = model.annotate(words := words[scored]), {}
+    words = words[scored]
+    found = model.annotate(words)
+    scores: dict[str, dict[str, float]] = {}
     for name, column in columns.items():
         gold = golds[name]
         if missing := gold.isna().sum():
             warn(f"{missing:,} words of {labelled} have no label in {column}, and are not scored.")
         tags = found[name][0]
         tags = as_read(tags, sentence_starts(words)) if are_entities(gold.unique()) else tags
+        if not scores:
+            _warn_if_learnt(model, words.assign(gold=gold), tags)
         scores[task or column] = tagging_scores(words.assign(gold=gold), tags)
     return scores

@@ -86,6 +86,6 @@ class FineTuned:
             arrays=with_prefix("tuned", tuned.export()),
             parameters={"encoder": self.encoder.name, "fine_tune": True},
             record=record,
-        )
+        ).having_learnt(setup)
         vars(model)["tuned"] = tuned  # a second copy of the encoder would double the memory
         return model

@@ -237,4 +237,4 @@ class Frozen:
         weights = training.trust_weights()
         model = training.model(np.ones(len(setup.train), bool))
         trusted = {f"task/{at}/trust": own for at, own in enumerate(weights)}
-        return replace(model, arrays=model.arrays | trusted)
+        return replace(model, arrays=model.arrays | trusted).having_learnt(setup)

@@ -14,6 +14,8 @@ from tqdm import tqdm
 from compound_lib.errors import InputError
 from compound_lib.io.archives import Arrays, save_model
 from compound_lib.tagging.labels import Labels
+from compound_lib.tagging.provenance import Source, sentence_hashes, sources_of
+from compound_lib.tagging.setup import Setup
 from compound_lib.tagging.spans import main_score, sentence_starts
 from compound_lib.tagging.vectors import Lookup, encode
 from compound_lib.vectors.encoder import Encoder, progress_stream
@@ -38,6 +40,7 @@ class Model:
     parameters: dict[str, Any] = field(default_factory=dict)
     record: Arrays = field(default_factory=dict, repr=False)  # of its training; it is not saved
     vectors: Lookup | None = field(default=None, repr=False)
+    corpora: list[Source] = field(default_factory=list)  # formats 1 to 3 list none
 
     network: ClassVar[str]
     batch: ClassVar[int] = 10_000  # words at a time, which bounds the memory that tagging needs
@@ -45,6 +48,26 @@ class Model:
     @property
     def task(self) -> str:
         return next(iter(self.tasks))
+
+    def having_learnt(self, setup: Setup) -> Self:
+        """The tagger, with a record of the corpora and the sentences that it was trained on."""
+        learnt = {"sentences": np.unique(sentence_hashes(setup.train))}
+        return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt)
+
+    def too_high(self, words: pd.DataFrame, predicted: np.ndarray) -> str:
+        """What to say of a score on words with `gold` tags, if it learnt any of their sentences."""
+        was_learnt = np.isin(sentence_hashes(words), self.arrays.get("sentences", []))
+        is_scored = words.gold.notna().to_numpy()
+        if not (was_learnt & is_scored).any():
+            return ""
+        said = (
+            f"{(was_learnt & is_scored).sum():,} of the {is_scored.sum():,} words scored are in "
+            "sentences that the tagger learnt, which flatters it."
+        )
+        if (is_scored & ~was_learnt).any():
+            measure, score = main_score(words[~was_learnt], predicted[~was_learnt])
+            said += f" On the others, its {measure} is {score:.2f}%."
+        return said
 
     def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
         """Each task's logits, a row per word."""
@@ -111,8 +134,9 @@ class Model:
 
     def description(self) -> dict[str, Any]:
         tasks = {task: asdict(labels) for task, labels in self.tasks.items()}
-        about = {"network": self.network, "tasks": tasks, "source": self.source}
-        return about | {"details": self.details, "parameters": self.parameters}
+        about: dict[str, Any] = {"network": self.network, "tasks": tasks, "source": self.source}
+        about |= {"details": self.details, "parameters": self.parameters}
+        return about | {"corpora": self.corpora}
 
     def save(self, path: Path) -> None:
         model = self.standalone() if self.record else self

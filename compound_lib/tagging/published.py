@@ -49,9 +49,17 @@ def identify(language: str) -> str | Path:
     )
 
 
+def _paths(name: str) -> dict[str, str]:
+    paths = {split: PUBLISHED.files[name].format(split) for split in SPLITS}
+    return {split: path for split, path in paths.items() if path in pinned()}
+
+
+def can_lend(name: str) -> bool:
+    """Whether the corpus has more than a test file, which no tagger should learn as a source."""
+    return list(_paths(name)) != ["test"]
+
+
 def published_files(name: str, only_first: bool = False) -> dict[str, Path]:
     """The file of each split that the corpus has, downloaded if need be."""
-    paths = {split: PUBLISHED.files[name].format(split) for split in SPLITS}
-    there = [split for split in SPLITS if paths[split] in pinned()]
-    wanted = there[:1] if only_first else there
-    return {split: fetch(paths[split], pinned()[paths[split]]) for split in wanted}
+    wanted = list(_paths(name).items())[: 1 if only_first else None]
+    return {split: fetch(path, pinned()[path]) for split, path in wanted}

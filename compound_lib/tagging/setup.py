@@ -94,6 +94,13 @@ def stretches(texts: pd.Series, folds: int) -> pd.Series:
     return pd.Series(numbers * folds // len(distinct), texts.index)
 
 
+def folds_of(train: pd.DataFrame, task: str, folds: int) -> pd.Series:
+    """For each word, the stretch in which it is scored. A sentence with no label is in none."""
+    texts = sentence_texts(train)
+    labelled = texts[train[task].notna()]
+    return texts.map(stretches(labelled, folds).groupby(labelled).first())
+
+
 def without_sentences(words: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     return words[~sentence_texts(words).isin(set(sentence_texts(others)))]
 

@@ -12,7 +12,7 @@ from compound_lib.io.entity_tags import are_entities
 from compound_lib.io.paths import ShortNames
 from compound_lib.io.tokens import read_tokens
 from compound_lib.tagging.corpora import CorpusFiles, is_file, label_columns, subset, task_name
-from compound_lib.tagging.published import ENTITIES, PUBLISHED, TODAYS_POS, published_name
+from compound_lib.tagging.published import ENTITIES, PUBLISHED, TODAYS_POS, can_lend, published_name
 from compound_lib.tagging.setup import check_size, label_types, standard_set, without_sentences
 
 POOL, POOL_WORDS = "all-languages", 1000  # the source that pools corpora, and the words of each
@@ -46,7 +46,8 @@ def published_with_tag_set(
         words *= 4
     found: dict[str, pd.DataFrame] = {}
     try:
-        for name in [name for name in known if PUBLISHED.language[name] != own][:most]:
+        lenders = [name for name in known if can_lend(name) and PUBLISHED.language[name] != own]
+        for name in lenders[:most]:
             lent = lent_words(name, task, words)
             kept = without_sentences(lent, corpus)
             if len(kept) and standard_set(label_types(lent, task)) == tag_set:
@@ -70,6 +71,11 @@ def _lender(language: str, for_entities: bool) -> str | None:
     """The published corpus that a language lends: one with today's tags, if it has any."""
     name = published_name(language, ENTITIES) if for_entities else None
     if name := name or published_name(language, TODAYS_POS):
+        if not can_lend(name):
+            raise InputError(
+                f"Today's {PUBLISHED.language[name]} treebank is all one test file, and no test "
+                "file is lent. If you will never score on it, give its path as the source."
+            )
         return name
     if name := published_name(language):
         warn(f"{language} has only the tags of Universal Dependencies 1, where a copula is a VERB.")
@@ -110,7 +116,7 @@ def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.
     else:
         if not wanted and is_file(name) and files.train.conllu and "deprel" in files.train.columns:
             wanted = "deprel"
-        words = files.table(**{f"aux {name}": files.choose(wanted)})
+        words = files.table(**{f"aux {ShortNames([name])(name)}": files.choose(wanted)})
     words = words[words.split == "train"]
     return subset(words, train=max(SOURCE_WORDS, len(train))) if lender else words
 

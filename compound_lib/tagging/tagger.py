@@ -11,14 +11,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from compound_lib.engine.training import seed_from
-from compound_lib.errors import InputError
+from compound_lib.errors import InputError, warn
 from compound_lib.io.entity_tags import normalised
 from compound_lib.io.token_columns import TOKEN
 from compound_lib.tagging.corpora import sentences_of, task_name
 from compound_lib.tagging.learners import choose_learner, load_tagger
 from compound_lib.tagging.model import Model
+from compound_lib.tagging.provenance import licences_in_words, sources_of
+from compound_lib.tagging.published import PUBLISHED
 from compound_lib.tagging.setup import combine
 from compound_lib.tagging.spans import main_score, sentence_starts
+from compound_lib.vectors.encoder import progress_stream
 
 
 def _lists(rows: Any) -> list[list[Any]]:
@@ -29,7 +32,10 @@ def _lists(rows: Any) -> list[list[Any]]:
 
 def _corpus(X: Any, y: Any = None, split: str = "train") -> pd.DataFrame:
     """Words with `gold`, from lists of words and tags; or from a corpus and a column of it."""
+    published = None  # the corpus that each word comes from, if it is one whose licence we know
     if isinstance(X, pd.DataFrame):
+        if "language" in X:
+            published = X.language.where(X.language.isin(PUBLISHED.index)).to_numpy()
         for name in "sentence", "word", y:
             if isinstance(name, str) and name not in X:
                 raise InputError(f"No column {name!r}. The corpus has {', '.join(map(str, X))}.")
@@ -49,6 +55,7 @@ def _corpus(X: Any, y: Any = None, split: str = "train") -> pd.DataFrame:
             raise InputError(f"Sentence {at}: words and tags must be strings.")
         rows += [(f"{split}/{at}", split, *pair) for pair in zip(words, own, strict=True)]
     words = pd.DataFrame(rows, columns=["sentence", "split", "word", "gold"], dtype="str")
+    words["language"] = pd.Series(published, words.index, "str")
     starts = pd.Series(sentence_starts(words))
     return words.assign(gold=normalised(words.gold, starts, "y, word")) if len(words) else words
 
@@ -107,18 +114,20 @@ class Tagger(BaseEstimator):
         corpus = _with_tasks(X, y, tasks)
         if X_val is not None:
             corpus = pd.concat([corpus, _with_tasks(X_val, y_val, tasks, "dev")], ignore_index=True)
-        corpus = corpus.assign(language="y")
+        corpus = corpus.assign(language=corpus.language.fillna("y"))
         sources = {}
         for kind, pairs in ("aux", aux), ("also", also):
             for at, pair in enumerate(pairs):
                 name = f"{kind}[{at}]"
                 words = _corpus(*pair).rename(columns={"gold": name if kind == "aux" else task})
-                sources[name] = words.assign(language=name)
+                sources[name] = words.assign(language=words.language.fillna(name))
         seed = seed_from(self.random_state)
         setup = combine(corpus, sources, outputs=tasks)
         learner = choose_learner(
             self.encoder, self.vectors, self.fine_tune, self.verbose, len(tasks)
         )
+        if licences := licences_in_words(sources_of(setup)):
+            print(licences, file=progress_stream())
         model = learner.fit(setup, seed).standalone()
         kept = {n: str(v) if isinstance(v, Path) else v for n, v in self.get_params().items()}
         self.model_: Model = replace(model, parameters=kept | {"random_state": seed})
@@ -128,6 +137,11 @@ class Tagger(BaseEstimator):
     @property
     def tasks_(self) -> list[str]:
         return list(self.model_.tasks)
+
+    @property
+    def sources_(self) -> pd.DataFrame:
+        """Each `corpus` that the tagger learnt from, with its `licence` if it is published."""
+        return pd.DataFrame(self.model_.corpora, columns=["corpus", "licence"])
 
     @property
     def classes_(self) -> np.ndarray:
@@ -172,7 +186,10 @@ class Tagger(BaseEstimator):
         task = self._check(X, name if name in self.tasks_ else None)
         if not (words := _corpus(X, y)).gold.count():
             raise InputError("No word has a tag to score.")
-        return main_score(words, self.model_.annotate(words)[task][0])[1] / 100
+        tags, _ = self.model_.annotate(words)[task]
+        if caution := self.model_.too_high(words, tags):
+            warn(caution)
+        return main_score(words, tags)[1] / 100
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)
