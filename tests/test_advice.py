@@ -8,8 +8,9 @@ from corpora import english_corpus
 from benchmarks.pages import definitions
 from compound_lib.errors import InputError
 from compound_lib.study.advice import Advice, arms_of
+from compound_lib.tagging.commands import _folds_to_score
 from compound_lib.tagging.frozen import Frozen
-from compound_lib.tagging.setup import combine, sentence_texts
+from compound_lib.tagging.setup import combine, folds_of, sentence_texts
 from compound_lib.tagging.vectors import ContextVectors
 
 
@@ -22,7 +23,8 @@ def corpus(n, seed=0, task="pos"):
 def page():
     train, usable = corpus(80), {"more": corpus(200)}
     given = pd.Series({"folds": 2})
-    own = {"on_dev": False, "texts": sentence_texts(train), "arms": arms_of(usable)}
+    own = {"on_dev": False, "fold_of": folds_of(train, "pos", 2), "arms": arms_of(usable)}
+    own |= {"rounds": 1, "best": None}
     return definitions("17", train=train, usable=usable, given=given, **own)
 
 
@@ -37,10 +39,33 @@ def test_no_scored_sentence_is_learnt_and_the_control_differs_only_in_its_labels
         assert (helped.train.pos != control.train.pos).mean() > 0.3
 
 
-def test_each_seed_scores_every_sentence_once_in_folds_of_its_own(page):
-    scored = [[page.in_fold(fold, seed).split == "dev" for fold in range(2)] for seed in range(2)]
-    assert all((first != second).all() for first, second in scored)
-    assert not scored[0][0].equals(scored[1][0])
+def test_the_seeds_take_turns_to_score_the_stretches_that_train_tagger_scores(page):
+    ours = [page.trial("alone", 0, seed).dev.sentence.tolist() for seed in range(3)]
+    assert ours[0] == ours[2] and sorted(ours[0] + ours[1]) == page.train.sentence.tolist()
+    assert np.median(ours[0]) < 25 < 55 < np.median(ours[1])
+
+    own = {"on_dev": False, "train": page.train, "fold_of": folds_of(page.train, "pos", 5)}
+    in_notebook = {tuple(definitions("17", **own).in_fold(fold).split) for fold in range(5)}
+    assert in_notebook == {tuple(words.split) for words in _folds_to_score(page.train)}
+
+
+def test_a_source_is_picked_without_the_words_that_judge_it(page):
+    right_in = {"lucky": [0, 1, 2], "steady": [1, 3]}  # sentences 0 to 2 are one fold
+    guesses = pd.concat(
+        pd.DataFrame({"source": name, "sentence": range(4), "gold": "X"}).assign(
+            predicted=lambda rows, own=own: np.where(rows.sentence.isin(own), "X", "Y")
+        )
+        for name, own in right_in.items()
+    )
+    folds = pd.Series([0, 0, 0, 1])
+    assert [page.pick_without(fold, guesses, folds) for fold in (0, 1)] == ["steady", "lucky"]
+
+
+def test_a_candidate_that_changes_nothing_does_not_lower_the_gain_that_would_show():
+    noise = np.r_[0, np.random.default_rng(0).normal(0, 0.715, 4000)]
+    draws = pd.DataFrame({"alone": 80.0, "with a": 80 + noise, "shuffled a": 80.0})
+    draws = draws.assign(**{"with b": 80.0, "shuffled b": 80.0})
+    assert "a true gain of 2.2 points" in Advice(draws, 10).in_words("accuracy")
 
 
 def test_a_candidate_that_counts_for_nothing_leaves_the_main_training_as_it_was():
