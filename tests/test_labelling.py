@@ -22,7 +22,11 @@ NEW = ["ka lubo =wewek", "ka 007 zuzek", "ka delis"]
 @pytest.fixture(scope="module")
 def asked(cli, tmp_path_factory):
     """A folder in which notebooks 17 and 18 have run, and what the command printed."""
-    folder, corpus = tmp_path_factory.mktemp("private"), invented_corpus(120)
+    top, corpus = tmp_path_factory.mktemp("top"), invented_corpus(120)
+    folder = Path("fieldwork", "Zoë Private")  # typed as people do: from where they stand
+    (top / folder).mkdir(parents=True)
+    patch = pytest.MonkeyPatch()
+    patch.chdir(top)
     corpus = corpus[corpus.split == "train"].rename(columns={"pos": "class"})
     corpus = corpus.assign(**{"class": corpus["class"].str.lower()})
     corpus.loc[corpus.index[corpus.sentence == "train6"][-1], "class"] = "noun"
@@ -34,14 +38,16 @@ def asked(cli, tmp_path_factory):
     pairs = [part for pair in given.items() for part in ("-p", *pair)]
     data = "--data", folder / "mine.tsv", "--seeds", 1, "--out", folder / "out"
     result = cli("run", 17, 18, *data, *pairs, *SMALL)
+    patch.undo()
     assert result.exit_code == 0, result.stderr
-    return folder, " ".join(result.stdout.split())
+    return top / folder, " ".join(result.stdout.split())
 
 
 def test_the_answers_are_printed_and_the_other_column_is_tried(asked):
     folder, printed = asked
     for part in "On mine.tsv", "minilm", "1,000 more words", "50 words of test", "Label these 2":
         assert part in printed
+    assert "50 of the 50 words scored are in sentences that the tagger learnt" in printed
     candidates = pd.read_csv(folder / "out/tables/what_helps.csv").candidate.tolist()
     assert candidates[:2] == ["length", "label 1,000 more words"]
     assert_clean(folder / "out")
@@ -50,7 +56,7 @@ def test_the_answers_are_printed_and_the_other_column_is_tried(asked):
 def test_nothing_that_is_sent_on_names_the_users_folder(asked):
     folder, _ = asked
     for file in filter(Path.is_file, (folder / "out").rglob("*")):
-        assert folder.name.encode() not in file.read_bytes(), file
+        assert not re.search(rb"Private|fieldwork", file.read_bytes()), file
     whole = (folder / "out/report.html").read_text("utf-8")
     assert "data:image/png" in whole and not re.findall('(?:href|src)="(?!#|data:)[^"]*"', whole)
 

@@ -33,22 +33,49 @@ def located(source: str, folder: Path) -> str:
     return f"{prefix}{path if found else folder / path.name}"
 
 
+def _paths_in(values: Iterable[object]) -> dict[str, Path]:
+    """The paths with a folder in them, by the text that names each in some parameter.
+
+    A relative one must exist, or `FacebookAI/xlm-roberta-base` would pass for one.
+    """
+    listed = (value if isinstance(value, list | tuple) else [value] for value in values)
+    texts = [str(item) for value in listed for item in value if isinstance(item, str | Path)]
+    items = [item.strip() for text in texts for item in (text, *re.split("[,=#]", text))]
+    items += [item.rpartition("#")[0] for item in items]
+    found = {}
+    for name in (PREFIX.findall(item)[0][1] for item in items):
+        path = Path(os.path.expanduser(name))  # noqa: PTH111
+        is_list = re.search("[,=#]", name)  # unless it exists under that odd name
+        is_there = os.path.exists(path) or os.path.isfile(path.parent)  # noqa: PTH110, PTH113
+        if path.is_absolute():
+            has_folder = len(path.parts) > 2 and (is_there or not is_list)
+        else:
+            has_folder = len(path.parts) > 1 and is_there
+        if has_folder:
+            found[name.rstrip("/\\")] = path
+    return found
+
+
+def _shortest_end(path: Path, others: set[Path]) -> str:
+    """As few of its last parts as tell it from the others."""
+    for count in range(1, len(path.parts)):
+        end = path.parts[-count:]
+        if all(other.parts[-count:] != end for other in others):
+            return str(Path(*end))
+    return path.name
+
+
 class ShortNames:
-    """Replaces the absolute paths among some parameters by their last parts, in any text."""
+    """Replaces the paths among some parameters by their last parts, in any text."""
 
     def __init__(self, values: Iterable[object]) -> None:
-        texts = [str(value) for value in values if isinstance(value, str | Path)]
-        items = [item.strip() for text in texts for item in (text, *re.split("[,=#]", text))]
-        named = (Path(os.path.expanduser(PREFIX.findall(item)[0][1])) for item in items)  # noqa: PTH111
-        paths = {path for path in named if path.is_absolute() and len(path.parts) > 2}
-        lists = {path for path in paths if re.search("[,=#]", str(path))}  # or else odd names
-        paths -= {path for path in lists if not os.path.exists(path)}  # noqa: PTH110
         self.short = {f"{Path.home()}{os.sep}": f"~{os.sep}"} if Path.home().name else {}
-        for path in paths:
-            others = paths - {path}
-            ends = (path.parts[-count:] for count in range(1, len(path.parts) + 1))
-            end = next(e for e in ends if all(other.parts[-len(e) :] != e for other in others))
-            self.short[str(path)] = str(Path(*end))
+        paths = _paths_in(values)
+        whole = {path: Path(os.path.abspath(path)) for path in paths.values()}  # noqa: PTH100
+        for typed, path in paths.items():
+            end = _shortest_end(whole[path], set(whole.values()) - {whole[path]})
+            for spelling in typed, path, path.absolute(), whole[path]:
+                self.short[str(spelling)] = end
         longest_first = sorted(self.short, key=len, reverse=True)
         self.pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 

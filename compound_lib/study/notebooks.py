@@ -17,6 +17,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from papermill.translators import PythonTranslator
 
 from compound_lib.errors import InputError, shown_warnings
 from compound_lib.io.files import replacing
@@ -115,12 +116,19 @@ class _Warnings(_Progress):
                 sys.stderr.write(f"{line}\n")
 
 
-def _prepare_to_send(target: Path, paths: Sequence[object]) -> None:
+def _prepare_to_send(target: Path, source: Path, parameters: Mapping[str, object]) -> None:
     """Takes out the user's folders, and the empty error with which a notebook stops early."""
+    short = ShortNames([*default_parameters(source).values(), *parameters.values(), source, target])
     with suppress(OSError, ValueError):  # it was never written
-        notebook = ShortNames(paths).within(json.loads(target.read_bytes()))
+        notebook = short.within(json.loads(target.read_bytes()))
+        about = notebook["metadata"]["papermill"]
+        about.update(input_path=source.name, output_path=target.name)
+        if "out" in about["parameters"]:
+            about["parameters"]["out"] = None
         for cell in (cell for cell in notebook["cells"] if "outputs" in cell):
             cell["outputs"] = [o for o in cell["outputs"] if o.get("ename") != "SystemExit"]
+            if "injected-parameters" in cell["metadata"].get("tags", []):  # it escapes its text
+                cell["source"] = PythonTranslator.codify(about["parameters"])
         with replacing(target) as draft:
             draft.write_text(json.dumps(notebook, indent=1, ensure_ascii=False), "utf-8")
 
@@ -160,7 +168,7 @@ def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> N
             f"The notebook so far is in {target}."
         ) from error
     finally:
-        _prepare_to_send(target, [*parameters.values(), notebook, target])
+        _prepare_to_send(target, notebook, parameters)
 
 
 def copy_notebooks(folder: Path) -> None:
