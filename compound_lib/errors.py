@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 reading = logging.getLogger("compound_lib.reading")  # the commands show how each file was read
 shown_warnings: set[str] = set()
+OUTDATED = "outdated"
+OF_EARLIER_STUDY = (
+    "These results are of an earlier study, with other parameters or data. Run all cells again."
+)
 
 
 class InputError(ValueError):
@@ -22,6 +26,12 @@ class UnavailableError(InputError):
 
 class DataWarning(UserWarning):
     """The work goes on, but the user should know."""
+
+
+def refuse_if_outdated(table: object) -> None:
+    """A notebook's tables get this mark when its study is opened with other parameters or data."""
+    if getattr(table, "attrs", {}).get(OUTDATED):
+        raise InputError(OF_EARLIER_STUDY)
 
 
 def some_of(names: Iterable[object], most: int = 10) -> str:

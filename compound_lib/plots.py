@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from textwrap import fill
 
@@ -13,9 +13,10 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from compound_lib.errors import some_of
+from compound_lib.errors import refuse_if_outdated, some_of
 
 sns.set_theme(style="whitegrid", palette="colorblind", font_scale=0.9)
 mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.92"})
@@ -50,6 +51,17 @@ def description(figure: Figure) -> str:
     return said + (f" The panels are {some_of(titles)}." if titles else "")
 
 
+def change_texts(figure: Figure, change: Callable[[str], str]) -> None:
+    """Every text that the figure shows."""
+    for ax in figure.axes:
+        for axis in ax.xaxis, ax.yaxis:  # these write their labels anew at each drawing
+            labels = [label.get_text() for label in axis.get_ticklabels()]
+            if labels != [change(label) for label in labels]:
+                axis.set_ticks(axis.get_ticklocs(), [change(label) for label in labels])
+    for text in figure.findobj(Text):
+        text.set_text(change(text.get_text()))
+
+
 def colour(model: object) -> object:
     """A variant such as "TL_E, same task" has its model's colour."""
     return COLOURS.get(re.split(",", str(model))[0], "0.55")
@@ -73,6 +85,7 @@ def panels(
 
 def _parts(table: pd.DataFrame) -> dict[object, pd.DataFrame]:
     """The table cut by every index level but the last."""
+    refuse_if_outdated(table)
     outer = list(range(table.index.nlevels - 1))
     if not outer:
         return {"": table}

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from compound_lib.errors import InputError
+from compound_lib.errors import InputError, refuse_if_outdated
 from compound_lib.metrics import Counts, Metric
 
 LEVEL = 0.05
@@ -75,6 +75,7 @@ def widened(draws: pd.DataFrame, n: int, least: float, most: float) -> pd.DataFr
 
 
 def _systems(predictions: pd.DataFrame, by: Columns, units: np.ndarray) -> dict[Any, _System]:
+    refuse_if_outdated(predictions)
     _refuse_pooling(predictions, by)
     table, n_units = predictions.reset_index(drop=True), units.max() + 1
     return {
@@ -175,6 +176,7 @@ def holm(p: pd.Series) -> pd.Series:
 
 def interval(draws: pd.DataFrame) -> pd.DataFrame:
     """A row per column of `draws`: the observed value and its 95% percentile interval."""
+    refuse_if_outdated(draws)
     low, high = (draws.iloc[1:].quantile(q) for q in (LEVEL / 2, 1 - LEVEL / 2))
     known = draws.iloc[0].isna() | draws.iloc[1:].notna().any()  # one group bounds nothing
     low, high = low.where(known, -np.inf), high.where(known, np.inf)

@@ -30,8 +30,19 @@ def with_answer(exercise, answer):
     return re.sub(r"(?m)^.*\.\.\.\n", lambda blank: f"{blank[0]}{answer}\n", exercise, count=1)
 
 
-def solved(names, folder):
-    """Copies of the notebooks, which end by running each check on wrong answers and the right."""
+def run_all_again(notebook):
+    """Cells for a second Run All. The first two that ran set the parameters."""
+    again = "for _cell in In[1:3]:\n    get_ipython().run_cell(_cell, store_history=True)"
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    kept = [cell.source for cell in code[1:] if not tagged(cell, "exercise")]
+    return [nbformat.v4.new_code_cell(source) for source in (again, *kept)]
+
+
+def solved(names, folder, twice=()):
+    """Copies of the notebooks, which end by running each check on wrong answers and the right.
+
+    Those whose numbers are in `twice` are then run a second time in the same kernel.
+    """
     folder.mkdir(exist_ok=True)
     for path in find_notebooks(names):
         notebook = nbformat.read(path, 4)
@@ -43,6 +54,8 @@ def solved(names, folder):
                     cell = nbformat.v4.new_code_cell(with_answer(exercise.source, answer))
                     cell.metadata.tags = ["exercise", "solved" if answer is code else "wrong"]
                     notebook.cells.append(cell)
+        if path.name[:2] in twice:
+            notebook.cells += run_all_again(notebook)
         nbformat.write(notebook, folder / path.name)
         yield folder / path.name
 
@@ -53,6 +66,7 @@ def assert_clean(folder):
         assert [o.text for o in outputs(notebook) if o.get("name") == "stderr"] == []
         assert "jupyter.widget-view" not in notebook.read_text("utf-8")
     assert UNANSWERED not in report_text(folder)
+    assert not (folder / "earlier").exists()
     for figure in folder.glob("figures/*.png"):
         pixels = imread(figure)
         assert min(pixels[[0, -1]].min(), pixels[:, [0, -1]].min()) > 0.8, figure.name

@@ -27,7 +27,8 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, program,
         "also": "sk-entities",
     }
     chosen = [part for pair in parameters.items() for part in ("-p", *pair)]
-    out, notebooks = tmp_path / "out", solved(["lexical"], tmp_path / "solved")
+    out = tmp_path / "out"
+    notebooks = solved(["lexical"], tmp_path / "solved", twice=["15", "16", "17", "18"])
     result = cli("run", *notebooks, "--quick", "--jobs", 1, *chosen, "--out", out)
     assert result.exit_code == 0, result.stderr
     assert_clean(out)
@@ -42,6 +43,11 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, program,
         verdicts = pd.read_csv(out / f"tables/{question}_verdicts.csv")
         assert verdicts.verdict.str.startswith("no verdict").all() and verdicts.low.count() >= 2
     page, runs = report_text(out), pd.read_csv(out / "runs.csv")
-    assert "a subset of the data" in page and "95.67" in page and "<b>" not in page
+    assert (
+        str(tmp_path) not in page
+        and "a subset of the data" in page
+        and "95.67" in page
+        and "<b>" not in page
+    )
     assert runs.run_id.is_unique and {"en", "ta", "de", mine.name} <= set(runs.language)
     assert_tables_compile(out, program("pdflatex"), tmp_path)

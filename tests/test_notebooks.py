@@ -10,7 +10,8 @@ from compound_lib.compounds.data import SAMPLE_NOTICE
 
 
 def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(cli, no_data, program, tmp_path):
-    out, chosen = tmp_path / "my {results}", [*solved(["2", "7", "8", "9"], tmp_path / "solved")]
+    out = tmp_path / "my {results}"
+    chosen = [*solved(["2", "7", "8", "9"], tmp_path / "solved", twice=["02", "09"])]
     with pytest.warns(match="the sample is used"):
         result = cli("run", *chosen, "--quick", "--jobs", 1, "-p", "extended", "true", "--out", out)
     assert result.exit_code == 0, result.stderr

@@ -8,7 +8,6 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
 from notebook_tools import outputs, tagged
 
 from benchmarks.pages import definitions
@@ -125,20 +124,6 @@ def test_a_second_hidden_layer_can_be_added_as_notebook_3_invites():
 
     network = page.build(deeper, np.ones((9, 4)), [3], Parameters().settings, seed=[0])
     assert network.count_params() == 9 * 4 + (8 + 1) * 4 + (4 + 1) * 4 + (4 + 1) * 3
-
-
-@pytest.mark.parametrize("edit", ["seeds = 1 + 1", "seeds = 0"])
-def test_no_result_is_shown_under_parameters_that_did_not_make_it(edit):
-    shell = InteractiveShell.instance()
-    opening = "from compound_lib import open_question\nquestion = open_question('q', globals())"
-    try:
-        for cell in "seeds = 3", opening, edit, *[opening] * (edit == "seeds = 0"):
-            shell.run_cell(cell, store_history=True)
-        assert "still uses 3" in str(shell.run_cell("question.say('A result')").error_in_exec)
-        for cell in "seeds = 2", "test = {}", opening, "question.say('A result')":
-            assert shell.run_cell(cell, store_history=True).success
-    finally:
-        InteractiveShell.clear_instance()
 
 
 def test_an_interval_stays_within_the_range_of_its_measure():

@@ -28,7 +28,14 @@ from compound_lib.io.tables import SPLITS
 from compound_lib.study.parameters import Count, Folds, RunParameters
 from compound_lib.study.results import Run
 from compound_lib.study.study import Study
-from compound_lib.vectors.lookup import Vectors, is_encoder, lookup_vectors, training_vectors
+from compound_lib.study.watch import Watch
+from compound_lib.vectors.lookup import (
+    Vectors,
+    identify_source,
+    is_encoder,
+    lookup_vectors,
+    training_vectors,
+)
 
 Models = Iterable[str | Builder] | Mapping[str, str | Builder]
 Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed
@@ -200,12 +207,19 @@ def load_study(parameters: Parameters, cross_validates: bool = False) -> Study:
         f"{' and '.join(dataset.tasks)}). Vectors: {parameters.vectors}."
     )
     return Study(
-        parameters, dataset.plan, dataset.describe, dataset=dataset, notice=notice, summary=summary
+        parameters,
+        dataset.plan,
+        dataset.describe,
+        content=lambda: [dataset.compounds, identify_source(parameters.vectors)],
+        dataset=dataset,
+        notice=notice,
+        summary=summary,
     )
 
 
 def open_study(namespace: Mapping[str, object] | None = None, **changes: object) -> Study:
     """A study of compounds, from the parameters among a notebook's `globals()` and keywords."""
-    namespace = namespace or {}
-    study = load_study(Parameters.read(namespace, **changes), "folds" in {*namespace, *changes})
-    return study.start(namespace, changes)
+    watch = Watch(namespace or {}, Parameters.names(), changes)
+    parameters = Parameters.read(watch.values, **changes)
+    study = load_study(parameters, "folds" in {*watch.values, *changes})
+    return study.start(watch, changes)

@@ -1,7 +1,7 @@
 """What training returns to a notebook."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -79,7 +79,18 @@ class Run:
 
 @dataclass(frozen=True, repr=False)
 class Results:
+    """They know their study: `_check` refuses once its notebook has moved on to another."""
+
     done: list[tuple[Run, Arrays]]
+    _check: Callable[[], None] = field(default=lambda: None, compare=False)
+
+    def __getattribute__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            self._check()
+        return super().__getattribute__(name)
+
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return Results, (self.done,)  # a copy leaves the notebook behind
 
     def where(self, **wanted: object) -> "Results":
         """The runs that have these values in their cell of the grid."""
@@ -88,7 +99,8 @@ class Results:
             raise InputError(
                 f"The runs have no {unknown[0]!r}. They have {some_of(sorted(known))}."
             )
-        return Results([pair for pair in self.done if wanted.items() <= pair[0].names.items()])
+        kept = [(run, result) for run, result in self.done if wanted.items() <= run.names.items()]
+        return Results(kept, self._check)
 
     def _each(self, split: str | None = None) -> Iterator[pd.DataFrame]:
         return (run.predictions(result, split) for run, result in self.done)

@@ -11,18 +11,20 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from compound_lib.engine.jobs import Job
+from compound_lib.engine.keys import digest
 from compound_lib.engine.workers import run_jobs
-from compound_lib.errors import InputError, plain_warnings
+from compound_lib.errors import refuse_if_outdated
 from compound_lib.io.archives import Arrays
 from compound_lib.io.paths import ShortNames
 from compound_lib.io.tables import map_text
-from compound_lib.plots import description
+from compound_lib.plots import change_texts, description
 from compound_lib.stats import LEVEL, judge, qualified
 from compound_lib.study import teaching
 from compound_lib.study.folder import ResultFolder, file_name
 from compound_lib.study.parameters import NO_SETTING
 from compound_lib.study.results import Results, Run
 from compound_lib.study.tables import paragraph, to_html, to_latex, verdict_lines
+from compound_lib.study.watch import Watch
 from compound_lib.vectors.hub import exact_name
 
 Size = TypeVar("Size")
@@ -41,6 +43,7 @@ class Study:
     `plan` turns the arguments of `train` into runs. `dataset` is the data that the parameters
     name, and its attributes are the study's too, as in `study.compounds`. `describe` gives the
     study's entry in run.json, with the `hashes` of its inputs and the hub `encoders` that it uses.
+    `content` gives something that changes when its files do.
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class Study:
         plan: Callable[..., Iterable[Run]],
         describe: Callable[[], dict[str, Any]],
         *,
+        content: Callable[[], object],
         dataset: Any = None,
         question: str | None = None,
         notice: str = "",
@@ -56,10 +60,11 @@ class Study:
     ) -> None:
         self.parameters, self.plan, self.describe = parameters, plan, describe
         self.dataset, self.question, self.notice, self.summary = dataset, question, notice, summary
+        self.content = content
         self.folder: ResultFolder | None = None
         self.declared: dict[str, object] = {}  # the parameters that the notebook lists
         self.short = ShortNames(asdict(parameters).values())
-        self.watch = teaching.Watch({}, {})
+        self.watch = Watch({}, set(), {})
 
     def __getattr__(self, name: str) -> Any:
         if name not in dir(vars(self).get("dataset")) or name.startswith("_"):
@@ -77,17 +82,16 @@ class Study:
             said.append("This is a quick run: it shows that things work, and nothing more.")
         return paragraph(self.short(" ".join(said).strip()))
 
-    def start(self, namespace: Mapping[str, object], changes: Mapping[str, object]) -> Self:
-        """Watches a notebook's parameters for slips, and opens the result folder, if any."""
-        plain_warnings()
-        names, typed = self.parameters.names(), teaching.typed_in(namespace)
-        teaching.warn_of_misspelt(set(typed), names)
-        declared = names & {*namespace, *changes}
-        if typed:
-            self.watch = teaching.watch_for_edits(namespace, names & typed.keys() - changes.keys())
-        else:
+    def start(self, watch: Watch, changes: Mapping[str, object]) -> Self:
+        """Ties the study to its notebook, and opens the result folder, if any."""
+        self.watch = watch
+        if watch.in_notebook:
+            settings = {n: v for n, v in asdict(self.parameters).items() if n not in NO_SETTING}
+            watch.opened(digest(settings, self.content()))
+        declared = {*watch.values, *changes}
+        if not watch.typed:
             declared |= self.parameters.training()
-        self.declared = dict.fromkeys(sorted(declared)) | typed
+        self.declared = dict.fromkeys(sorted(declared)) | watch.typed
         if self.parameters.out:
             self.open_folder(self.parameters.out, self.declared)
         return self
@@ -96,20 +100,20 @@ class Study:
         """Notes these parameters in run.json. Only the values of a user's own are taken."""
         ours, entry = asdict(self.parameters), self.describe()
         declared = ours | dict(declared) if self.question else declared
-        entry["parameters"] = {name: ours.get(name, value) for name, value in declared.items()}
+        values = {name: ours.get(name, value) for name, value in declared.items()}
+        entry["parameters"] = {name: value for name, value in values.items() if name != "out"}
         entry["notice"], encoders = self.notice, entry.pop("encoders")
         self.folder = ResultFolder(out)
         self.folder.refuse_inputs_inside(ours[name] for name in ours.keys() - NO_SETTING)
-        self.short = ShortNames([*ours.values(), *entry["parameters"].values(), out])
+        self.short = ShortNames([*ours.values(), *values.values(), out])
         ignored = NO_SETTING | self.parameters.locating
         if aside := self.folder.start(self.short.within(entry), ignored, self.question):
-            self.say(f"{out} held results for other data or settings. They are now in {aside}.")
+            self.say(
+                "The result folder held results for other data or settings. They are now in its "
+                f"folder earlier/{aside.name}."
+            )
         for encoder in encoders:
             self.uses(encoder)
-
-    def _refuse_if_outdated(self) -> None:
-        if reason := self.watch.outdated():
-            raise InputError(reason)
 
     def uses(self, encoder: str) -> str:
         """Notes the revision of a hub model in run.json, and returns the name that it was given."""
@@ -126,20 +130,22 @@ class Study:
 
     def run(self, jobs: Sequence[Job]) -> list[Arrays]:
         """The result of each job. Finished ones come from the cache."""
-        self._refuse_if_outdated()
-        done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
+        with self.watch.training():
+            done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
         return [done[job.key] for job in jobs]
 
     def finish(self, planned: Iterable[Run]) -> Results:
         """Runs their jobs, and lists them in the result folder."""
-        runs, training = list(planned), self.parameters.training()
+        with self.watch.training():
+            runs = list(planned)
+        training = self.parameters.training()
         if self.folder and not training <= self.declared.keys():
             self.declared |= dict.fromkeys(sorted(training))
             self.open_folder(str(self.folder.path), self.declared)
         by_seed = sorted(runs, key=lambda run: run.seed)  # the runs of one seed share some work
         jobs = [run.job for run in by_seed]
         done = dict(zip(jobs, self.run(jobs), strict=True))
-        results = Results([(run, done[run.job]) for run in runs])
+        results = Results([(run, done[run.job]) for run in runs], self.watch.check)
         if self.folder and not self.folder.lists(results.runs):
             if not self.question:
                 self.folder.add_to_list("predictions.csv", results.predictions)
@@ -160,7 +166,7 @@ class Study:
 
     def say(self, text: str, caveat: bool = False) -> None:
         """Shows a sentence. A `caveat` is repeated on the report's first page."""
-        self._refuse_if_outdated()
+        self.watch.check()
         if get_ipython():
             text = self.short(text)
             shown = {"text/html": paragraph(text), "text/plain": text}
@@ -190,7 +196,8 @@ class Study:
         self, table: pd.DataFrame, name: str, caption: str, digits: int = 2, rows: int | None = None
     ) -> None:
         """Keeps the table, and shows it: all of it, or so many `rows`."""
-        self._refuse_if_outdated()
+        self.watch.check()
+        refuse_if_outdated(table)
         table, caption = map_text(table, self.short), self.short(self._with_notice(caption))
         if self.folder:
             self.folder.add_table(table, name, caption, digits, rows)
@@ -203,7 +210,8 @@ class Study:
 
     def figure(self, figure: Figure, name: str, shows: str = "") -> None:
         """`shows` describes it to a reader who cannot see it. By default, its labels do."""
-        self._refuse_if_outdated()
+        self.watch.check()
+        change_texts(figure, self.short)
         shows = self.short(shows or description(figure))
         if self.notice:
             figure.supxlabel(f"Data: {self.notice}", fontsize="x-small", color="dimgrey")
@@ -218,10 +226,16 @@ class Study:
         self, view: Callable[[str], object], label: str, start: str | Sequence[str], ask: str = ""
     ) -> None:
         """A widget for the argument of `view`, under `ask`. In a batch run, just the first view."""
+
+        def checked(choice: str) -> object:
+            self.watch.check()
+            return view(choice)
+
+        self.watch.check()
         if teaching.someone_is_there():
             if ask:
                 self.say(ask)
-            display(teaching.widget(view, label, start))
+            display(teaching.widget(checked, label, start))
         elif start:
             first = start if isinstance(start, str) else start[0]
             self.say(f"{label}: {first}")

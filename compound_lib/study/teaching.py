@@ -1,11 +1,7 @@
-"""What a reader does in a notebook: edits its parameters, answers exercises and uses widgets."""
+"""What a reader does in a notebook: answers exercises, and uses widgets."""
 
-import ast
-import re
-import sys
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Callable, Sequence
 from math import isclose
 from numbers import Integral, Real
 from pathlib import Path
@@ -15,95 +11,11 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
 
-from compound_lib.errors import InputError, warn
-from compound_lib.study.parameters import RunParameters
+from compound_lib.errors import InputError
 
 UNANSWERED, CORRECT = "Not answered yet.", "Correct."
 HINTS = tomllib.loads(Path(__file__).with_name("hints.toml").read_text("utf-8"))
 WIDGET_ROWS = 12
-
-
-def _is_plain(value: object) -> bool:
-    if isinstance(value, dict):
-        return all(isinstance(key, str) and _is_plain(item) for key, item in value.items())
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return isinstance(value, str | int | float | None)
-
-
-def _assigned(source: str) -> list[str]:
-    """The names that a cell sets, if it does nothing else."""
-    try:
-        body = ast.parse(source).body
-    except SyntaxError:
-        return []
-    nodes = [node for line in body for node in ast.walk(line) if isinstance(node, ast.Name)]
-    only = all(isinstance(line, ast.Assign | ast.AnnAssign) for line in body)
-    return [node.id for node in nodes if only and isinstance(node.ctx, ast.Store)]
-
-
-def typed_in(namespace: Mapping[str, Any]) -> dict[str, object]:
-    """The values in a notebook's parameters cell, and in the one that papermill adds.
-
-    A kernel sees no tags, so that is any cell run so far that sets a parameter of every notebook
-    and does nothing but assign.
-    """
-    names = []
-    for source in namespace.get("In", ()):
-        assigned = _assigned(source)
-        if source.startswith("# Parameters\n") or RunParameters.names() & {*assigned}:
-            names += assigned
-    return {name: namespace[name] for name in names if _is_plain(namespace.get(name, ...))}
-
-
-def warn_of_misspelt(typed: set[str], known: set[str]) -> None:
-    """No error, since a notebook may have parameters of its own."""
-    for name in sorted(typed - known):
-        for near in get_close_matches(name.lower(), known, 1, cutoff=0.79):
-            warn(
-                f"The study has no parameter {name!r}, and ignores it. If you meant {near!r}, "
-                "correct it and restart the kernel."
-            )
-
-
-class Watch:
-    """Notices when a cell of assignments gives a parameter another value than the study read."""
-
-    def __init__(self, namespace: Mapping[str, Any], read: Mapping[str, object]) -> None:
-        self.namespace, self.read, self.typed = namespace, read, dict(read)
-        self.replaced = False
-
-    def outdated(self) -> str | None:
-        """Why the study's results no longer go with the notebook's parameters, if they do not."""
-        for name, value in self.typed.items():
-            if value != self.read[name]:
-                said = f"{name} is now {value!r}, but the study still uses {self.read[name]!r}"
-                return f"{said}. Run all cells again."
-        if self.replaced:
-            return "The study could not be opened again. Mend that, and run all cells again."
-        return None
-
-    def __call__(self, cell: Any) -> None:
-        """Runs after each cell."""
-        source = getattr(cell.info, "raw_cell", "")
-        edited = self.read.keys() & _assigned(source)
-        self.typed |= {
-            n: self.namespace[n] for n in edited if _is_plain(self.namespace.get(n, ...))
-        }
-        if cell.error_in_exec and re.search(r"= *open_(study|question)\(.*globals", source):
-            self.replaced = True
-        if cell.success and not edited and (reason := self.outdated()):
-            print(f"Warning: {reason}", file=sys.stderr)
-
-
-def watch_for_edits(namespace: Mapping[str, Any], names: set[str]) -> Watch:
-    watch = Watch(namespace, {name: namespace[name] for name in names})
-    if shell := get_ipython():
-        for earlier in shell.events.callbacks["post_run_cell"][:]:
-            if isinstance(earlier, Watch):
-                shell.events.unregister("post_run_cell", earlier)
-        shell.events.register("post_run_cell", watch)
-    return watch
 
 
 def feedback(answer: object, expected: object, hint: str = "") -> str:

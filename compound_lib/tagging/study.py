@@ -20,6 +20,7 @@ from compound_lib.study.advice import SMALLEST_GAIN
 from compound_lib.study.parameters import Count, Folds, Rate, RunParameters
 from compound_lib.study.results import Run
 from compound_lib.study.study import Study
+from compound_lib.study.watch import Watch
 from compound_lib.tagging.corpora import load_treebank, words_in
 from compound_lib.tagging.learners import Learner, tagger_job, train_and_pack, unpacked, words_read
 from compound_lib.tagging.model import Model
@@ -265,6 +266,7 @@ def load_question(name: str, parameters: Parameters, has_full: bool = False) -> 
         parameters,
         plan=partial(_plan, parameters),
         describe=lambda: {"hashes": hashes, "encoders": []},
+        content=lambda: hashes,
         dataset=dataset,
         question=name,
         notice=notice,
@@ -276,8 +278,7 @@ def open_question(
     name: str, namespace: Mapping[str, object] | None = None, **changes: object
 ) -> Study:
     """A study of taggers, from the parameters among a notebook's `globals()` and keywords."""
-    namespace = namespace or {}
-    parameters = Parameters.read(namespace, **changes)
-    return load_question(name, parameters, "full" in {*namespace, *changes}).start(
-        namespace, changes
-    )
+    watch = Watch(namespace or {}, Parameters.names(), changes, name)
+    parameters = Parameters.read(watch.values, **changes)
+    question = load_question(name, parameters, "full" in {*watch.values, *changes})
+    return question.start(watch, changes)
