@@ -15,7 +15,7 @@ FIELDS = "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps
 NOTHING = "_"
 NEVER_LABELS = "suggested", "confidence", "context", "misc:suggested"  # notebook 18 writes these
 NAMES_TAGS = re.compile(r"ner.*|(.*[\W_])?(tag|label|[ux]?pos|chunk|entit(y|ie))s?(_?ids?)?", re.I)
-NEARLY_ALWAYS = 0.8
+NEARLY_ALWAYS, COMMON = 0.95, 0.3  # shares of words
 Lines = list[tuple[int, str]]
 Rows = list[tuple[int, list[str]]]  # a row with no cells ends a sentence
 
@@ -149,8 +149,9 @@ class TokenFile:
         has_any_field = (self.cells[fields] != NOTHING).any(axis=1)
         is_begun = is_filled.groupby(self.sentences).transform("any")
         pos = self.cells[self.usual] if self.usual else pd.Series(NOTHING, self.cells.index)
-        share_filled = is_filled[is_begun].groupby(pos).mean()
-        expects_it = ~(pos.map(share_filled) < NEARLY_ALWAYS)  # so does one that was never met
+        share_filled = pos.map(is_filled[is_begun & (pos != NOTHING)].groupby(pos).mean())
+        is_common = is_filled[is_begun].mean() >= COMMON  # the guide for any other part of speech
+        expects_it = (share_filled >= NEARLY_ALWAYS) | (share_filled.isna() & is_common)
         was_passed_over = ~is_begun & expects_it.groupby(self.sentences).transform("any")
         return has_any_field & ~was_passed_over
 
