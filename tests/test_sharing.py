@@ -72,8 +72,8 @@ def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path
 
     first = predicted(ranking, on_page_16, arm=["with related"])
     own = {"train": train, "dev": dev, "on_dev": True, "usable": sources, "arms": arms_of(sources)}
-    page = definitions("17", **own)
-    second = predicted(page, page.trial, fold=[0], arm=["with more.tsv"])
+    page = definitions("17", **own, rounds=1, best=None, given=Parameters())
+    second = predicted(page, page.trial, turn=[0], arm=["with more.tsv"])
     given = "--also", more, "--encoder", "minilm", "--seed", 1, "--out", tmp_path / "model"
     cli("train-tagger", "--train", tmp_path, *given)
     third = sum(Tagger.load(tmp_path / "model").predict(sentences_of(dev)), [])

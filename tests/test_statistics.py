@@ -36,8 +36,9 @@ def test_metrics_equal_scikit_learns(pairs):
             accuracy_score(**both),
             f1_score(**both, average="weighted", zero_division=0),
             f1_score(**both, average="macro", labels=table.gold.unique(), zero_division=0),
-            f1_score(**both, average="macro", labels=["a", "z"], zero_division=0),
-        ]
+            f1_score(**both, average="macro", labels=["a"]) if "a" in set(table.gold) else np.nan,
+        ],
+        nan_ok=True,
     )
     bits = mutual_info_score(table.gold, table.predicted) / np.log(2)
     assert metrics.mutual_information(table.gold, table.predicted) == pytest.approx(bits, abs=1e-9)

@@ -167,10 +167,10 @@ def _read(
         return _conllu(path, lines, named)
     by_looks = ".conllu" in path.name.lower() or any(CONLLU_ROW.match(x) for _, x in top)
     if by_looks and not named:
-        number, header = _header_above_ids(path, lines, asked)
-        if not header:
+        number, headings = _header_above_ids(path, lines, asked)
+        if not headings:
             return _conllu(path, lines, [])
-        if [name.lower() for name in header] == list(FIELDS) and "\t" in lines[number - 1][1]:
+        if [name.lower() for name in headings] == list(FIELDS) and "\t" in lines[number - 1][1]:
             return _conllu(path, lines[number:], [])
     for sign, advice in OTHER_FORMATS.items():
         for number in (number for number, line in top[:10] if re.match(sign, line)):

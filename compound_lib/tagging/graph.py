@@ -125,7 +125,7 @@ class Graph:
         def steps(x: Any, ids: Any, gold: Any, shares: Any, pace: Any, peak: Any, *by: Any) -> Any:
             centre, scale = by
             batches = zip((x - centre) / scale, ids, gold, tf.constant(pace), strict=True)
-            return np.mean([traced(*batch, shares, rate, peak) for *batch, rate in batches])
+            return np.mean([traced(v, i, g, shares, rate, peak) for v, i, g, rate in batches])
 
         return steps
 
