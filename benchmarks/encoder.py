@@ -14,8 +14,8 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib import Tagger
+from compound_lib._encoders.hub import PINS, XLM_R
 from compound_lib.tagging.corpora import load_treebank, sentences_of
-from compound_lib.vectors.hub import PINS, XLM_R
 
 PEER = """
 import torch
@@ -34,7 +34,7 @@ def encode(sentences):
             model(**batch, output_hidden_states=True)
 """
 OURS = """
-from compound_lib.vectors.encoder import Encoder
+from compound_lib._encoders.encoder import Encoder
 encode = Encoder.of(name).in_context
 """
 TIMED = """

@@ -20,22 +20,22 @@ import pandas as pd
 import psutil
 
 from compound_lib import CompoundClassifier, load_compounds, load_corpus, lookup_vectors, open_study
-from compound_lib.cli import main
-from compound_lib.compounds.builders import MODELS, Settings
+from compound_lib._commands.main import main
+from compound_lib._encoders.encoder import Encoder
+from compound_lib._encoders.hub import XLM_R
+from compound_lib._encoders.lookup import Vectors
+from compound_lib._jobs.backend import keras
+from compound_lib._jobs.training import Recipe
+from compound_lib._jobs.workers import WORKER_ENVIRONMENT
+from compound_lib.compounds._builders import MODELS, Settings
+from compound_lib.compounds._training.network_job import fastest_epoch, network_job, plain_fit
 from compound_lib.compounds.networks import STL, build_network
 from compound_lib.compounds.splits import vocabulary
-from compound_lib.compounds.training import fastest_epoch, network_job, plain_fit
-from compound_lib.engine.backend import keras
-from compound_lib.engine.training import Recipe
-from compound_lib.engine.workers import WORKER_ENVIRONMENT
 from compound_lib.tagging import networks as taggers
-from compound_lib.tagging.bigru import BiGRU
+from compound_lib.tagging._bigru.learner import BiGRU
+from compound_lib.tagging._vectors import ContextVectors, WordVectors
 from compound_lib.tagging.corpora import load_treebank, sentences_of, split_files, subset
 from compound_lib.tagging.setup import combine
-from compound_lib.tagging.vectors import ContextVectors, WordVectors
-from compound_lib.vectors.encoder import Encoder
-from compound_lib.vectors.hub import XLM_R
-from compound_lib.vectors.lookup import Vectors
 
 RUN = "run", "--data", "fares2016"
 

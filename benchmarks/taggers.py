@@ -13,15 +13,15 @@ import numpy as np
 import pandas as pd
 import pycrfsuite
 
+from compound_lib._encoders.hub import XLM_R
+from compound_lib.tagging._frozen.learner import Frozen
+from compound_lib.tagging._frozen.spelling import shape
+from compound_lib.tagging._published import PUBLISHED
+from compound_lib.tagging._sources import read_inputs
+from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.corpora import label_columns, sentences_of
-from compound_lib.tagging.frozen import Frozen
-from compound_lib.tagging.published import PUBLISHED
 from compound_lib.tagging.setup import combine
-from compound_lib.tagging.sources import read_inputs
 from compound_lib.tagging.spans import main_score
-from compound_lib.tagging.spelling import shape
-from compound_lib.tagging.vectors import ContextVectors
-from compound_lib.vectors.hub import XLM_R
 
 SEEDS, TABLES = 3, Path(__file__).parent.parent / "docs/tables"
 Rows = Iterator[dict[str, object]]

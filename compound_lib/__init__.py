@@ -16,13 +16,13 @@ warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars ar
 _HOMES = {
     "CompoundClassifier": "compounds.classifier",
     "Tagger": "tagging.tagger",
-    "gather_results": "study.folder",
+    "gather_results": "_notebook.folder",
     "label_information": "metrics",
-    "load_compounds": "compounds.data",
+    "load_compounds": "compounds._data",
     "load_corpus": "tagging.corpora",
-    "lookup_vectors": "vectors.lookup",
-    "open_question": "tagging.study",
-    "open_study": "compounds.study",
+    "lookup_vectors": "_encoders.lookup",
+    "open_question": "tagging._question",
+    "open_study": "compounds._compound_study",
 }
 __all__ = list(_HOMES)
 

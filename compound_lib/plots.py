@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from compound_lib.errors import refuse_if_outdated, some_of
+from compound_lib._errors import refuse_if_outdated, some_of
 
 sns.set_theme(style="whitegrid", palette="colorblind", font_scale=0.9)
 mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.92"})

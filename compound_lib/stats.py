@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from compound_lib.errors import InputError, refuse_if_outdated
+from compound_lib._errors import InputError, refuse_if_outdated
 from compound_lib.metrics import Counts, Metric
 
 LEVEL = 0.05

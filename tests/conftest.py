@@ -11,10 +11,10 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from compound_lib import load_compounds
-from compound_lib.cli import main
+from compound_lib._commands.main import main
+from compound_lib._errors import UnavailableError
+from compound_lib._files import downloads
 from compound_lib.compounds.splits import vocabulary
-from compound_lib.errors import UnavailableError
-from compound_lib.io import downloads
 
 pytest.register_assert_rewrite("notebook_tools")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -6,12 +6,12 @@ import pytest
 from corpora import english_corpus
 
 from benchmarks.pages import definitions
-from compound_lib.errors import InputError
-from compound_lib.study.advice import Advice, arms_of
-from compound_lib.tagging.commands import _folds_to_score
-from compound_lib.tagging.frozen import Frozen
+from compound_lib._commands.tagging import _folds_to_score
+from compound_lib._errors import InputError
+from compound_lib._notebook.advice import Advice, arms_of
+from compound_lib.tagging._frozen.learner import Frozen
+from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.setup import combine, folds_of, sentence_texts
-from compound_lib.tagging.vectors import ContextVectors
 
 
 def corpus(n, seed=0, task="pos"):
@@ -70,8 +70,8 @@ def test_a_candidate_that_changes_nothing_does_not_lower_the_gain_that_would_sho
 
 def test_a_candidate_that_counts_for_nothing_leaves_the_main_training_as_it_was():
     def muted(vector, features, n_features, n_labels):
-        from compound_lib.engine.backend import keras, layers
-        from compound_lib.tagging.layers import FeatureSum
+        from compound_lib._jobs.backend import keras, layers
+        from compound_lib.tagging._layers import FeatureSum
 
         shared = layers.Add()([layers.Dense(8)(vector), FeatureSum(n_features, 8, 0)(features)])
         network = keras.Model([vector, features], [layers.Dense(size)(shared) for size in n_labels])

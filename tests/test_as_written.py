@@ -7,15 +7,15 @@ import pytest
 from corpora import invented_corpus
 
 from compound_lib import open_question, open_study
-from compound_lib.compounds.builders import Settings
-from compound_lib.compounds.training import train_network
-from compound_lib.engine.backend import keras, layers, tf
-from compound_lib.errors import InputError
+from compound_lib._errors import InputError
+from compound_lib._jobs.backend import keras, layers, tf
+from compound_lib.compounds._builders import Settings
+from compound_lib.compounds._training.network_job import train_network
 from compound_lib.tagging import networks
-from compound_lib.tagging.bigru import BiGRU
-from compound_lib.tagging.frozen import Frozen
+from compound_lib.tagging._bigru.learner import BiGRU
+from compound_lib.tagging._frozen.learner import Frozen
+from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.setup import combine
-from compound_lib.tagging.vectors import ContextVectors
 
 MATRIX = np.random.default_rng(0).normal(size=(30, 8)).astype("float32")
 WORDS = np.random.default_rng(1).integers(30, size=(40, 2)).astype("int32")

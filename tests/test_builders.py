@@ -14,22 +14,22 @@ import pytest
 from corpora import invented_corpus
 
 from compound_lib import gather_results, open_question, open_study
+from compound_lib._errors import DataWarning, InputError
+from compound_lib._jobs.backend import keras, layers
+from compound_lib._jobs.jobs import run_here
+from compound_lib._jobs.keys import digest
+from compound_lib._notebook.notebooks import find_notebooks
 from compound_lib.compounds import networks
-from compound_lib.compounds.builders import starts_from
-from compound_lib.compounds.training import network_job
-from compound_lib.engine.backend import keras, layers
-from compound_lib.engine.jobs import run_here
-from compound_lib.engine.keys import digest
-from compound_lib.errors import DataWarning, InputError
-from compound_lib.study.notebooks import find_notebooks
+from compound_lib.compounds._builders import starts_from
+from compound_lib.compounds._training.network_job import network_job
 from compound_lib.tagging import networks as taggers
-from compound_lib.tagging.bigru import BiGRU
+from compound_lib.tagging._bigru.learner import BiGRU
+from compound_lib.tagging._question import word_vectors
 from compound_lib.tagging.networks import Settings
 from compound_lib.tagging.setup import combine
-from compound_lib.tagging.study import word_vectors
 
 SOURCE = """
-from compound_lib.engine.backend import keras, layers
+from compound_lib._jobs.backend import keras, layers
 
 def mine(matrix, n_labels):
     words = keras.Input((2,), dtype="int32")

@@ -11,14 +11,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 from compound_lib import CompoundClassifier, load_compounds, open_study
-from compound_lib.compounds import calibration, kernel
-from compound_lib.compounds.data import SAMPLES
-from compound_lib.compounds.ensemble import pair_windows
-from compound_lib.compounds.saved import NAMES
-from compound_lib.errors import DataWarning, InputError
-from compound_lib.io.archives import read_arrays, write_arrays
-from compound_lib.vectors.encoder import Encoder
-from compound_lib.vectors.hub import MINILM
+from compound_lib._encoders.encoder import Encoder
+from compound_lib._encoders.hub import MINILM
+from compound_lib._errors import DataWarning, InputError
+from compound_lib._files.archives import read_arrays, write_arrays
+from compound_lib.compounds._data import SAMPLES
+from compound_lib.compounds._fitted import NAMES
+from compound_lib.compounds._training import calibration, kernel
+from compound_lib.compounds._training.ensemble import pair_windows
 
 TASKS = ["nombank", "pcedt"]
 
@@ -206,7 +206,13 @@ def test_train_then_predict_in_a_new_process(cli, sample, tiny_vectors, tmp_path
     trained = cli("train", data, "--out", model, "--model", "STL", "--vectors", tiny_vectors)
     assert "nombank: accuracy" in trained.stdout and "calibration error" in trained.stdout
 
-    command = [sys.executable, "-c", "from compound_lib.cli import main; main()", "predict", model]
+    command = [
+        sys.executable,
+        "-c",
+        "from compound_lib._commands.main import main; main()",
+        "predict",
+        model,
+    ]
     printed = subprocess.check_output(
         [*command, "cheese shop", "null nan", "--top", "2"], text=True
     )

@@ -15,12 +15,12 @@ from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from compound_lib import Tagger
-from compound_lib.errors import InputError, UnavailableError
-from compound_lib.tagging.vectors import ContextVectors
-from compound_lib.vectors import encoder as module
-from compound_lib.vectors.encoder import MARGIN, WINDOW, Encoder
-from compound_lib.vectors.fine_tuning import Tuned
-from compound_lib.vectors.hub import MODEL_FILES, exact_name, hub_file, optional_file
+from compound_lib._encoders import encoder as module
+from compound_lib._encoders.encoder import MARGIN, WINDOW, Encoder
+from compound_lib._encoders.fine_tuning import Tuned
+from compound_lib._encoders.hub import MODEL_FILES, exact_name, hub_file, optional_file
+from compound_lib._errors import InputError, UnavailableError
+from compound_lib.tagging._vectors import ContextVectors
 
 SENTENCES = [("Unbelievably", "small", "cats", "sleep", "."), ("Yes",)]
 
@@ -138,7 +138,7 @@ def test_one_huge_dimension_does_not_drown_the_others_in_eight_bits(folder):
 
     rotated = error()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("compound_lib.vectors.bert.ROTATED", 1)
+        patch.setattr("compound_lib._encoders.bert.ROTATED", 1)
         assert rotated < 0.7 * error()
 
 

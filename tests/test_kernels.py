@@ -6,7 +6,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from jupyter_client.manager import start_new_kernel
 
-from compound_lib.study.notebooks import find_notebooks
+from compound_lib._notebook.notebooks import find_notebooks
 
 OPENING = "from compound_lib import open_question\nquestion = open_question('q', globals())"
 STOP_WHILE_IT_LOADS = """
@@ -17,7 +17,7 @@ def stop(event, arguments, pressed=[]):
         pressed.append(os.kill(os.getpid(), signal.SIGINT))
 
 sys.addaudithook(stop)
-from compound_lib.engine.backend import keras
+from compound_lib._jobs.backend import keras
 keras.version()
 """
 
@@ -111,8 +111,10 @@ def test_a_table_of_an_earlier_study_can_be_looked_at_but_not_passed_off(shell):
 
 def test_an_old_widget_no_longer_answers(shell, monkeypatch):
     views = []
-    monkeypatch.setattr("compound_lib.study.teaching.someone_is_there", lambda: True)
-    monkeypatch.setattr("compound_lib.study.teaching.widget", lambda view, *_: views.append(view))
+    monkeypatch.setattr("compound_lib._notebook.teaching.someone_is_there", lambda: True)
+    monkeypatch.setattr(
+        "compound_lib._notebook.teaching.widget", lambda view, *_: views.append(view)
+    )
     assert not shell("seeds = 3", OPENING, "question.explore(str.upper, 'Word', 'a')")
     assert views[0]("a") == "A"
     shell("seeds = 4", OPENING)

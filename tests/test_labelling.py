@@ -12,8 +12,8 @@ from notebook_tools import assert_clean
 from benchmarks.pages import definitions
 from benchmarks.walkthrough import follow
 from compound_lib import load_corpus
-from compound_lib.errors import InputError
-from compound_lib.tagging import choosing
+from compound_lib._errors import InputError
+from compound_lib.tagging import _choosing as choosing
 
 SMALL = "-p", "encoder", "minilm", "--jobs", 1
 NEW = ["ka lubo =wewek", "ka 007 zuzek", "ka delis"]

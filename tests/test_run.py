@@ -13,10 +13,10 @@ from corpora import english_corpus, write
 from notebook_tools import assert_tables_compile, outputs, report_text
 
 from compound_lib import gather_results, open_question, open_study
-from compound_lib.errors import InputError
-from compound_lib.study.notebooks import find_notebooks
-from compound_lib.study.tables import to_latex
-from compound_lib.vectors.hub import MINILM, PINS
+from compound_lib._encoders.hub import MINILM, PINS
+from compound_lib._errors import InputError
+from compound_lib._notebook.notebooks import find_notebooks
+from compound_lib._notebook.tables import to_latex
 
 QUICK = "--quick", "--jobs", 1
 KERNEL = {"name": "another", "language": "python", "display_name": "Another"}
@@ -194,8 +194,8 @@ def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
 
 
 def test_tensorflow_is_not_loaded_until_a_model_is():
-    modules = "cli", "plots", "batch", "compounds.classifier"
-    modules += "tagging.commands", "tagging.analysis"
+    modules = "_commands.main", "plots", "_commands.run", "compounds.classifier"
+    modules += "_commands.tagging", "tagging.analysis"
     code = "".join(f"import compound_lib.{name};" for name in modules)
     loaded = subprocess.check_output(
         [sys.executable, "-c", code + "import sys; print(*sys.modules)"]

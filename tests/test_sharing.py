@@ -7,17 +7,17 @@ from corpora import english_corpus, invented_corpus, write
 
 from benchmarks.pages import definitions
 from compound_lib import Tagger, label_information, load_corpus, open_question
-from compound_lib.errors import InputError
-from compound_lib.study.advice import arms_of
+from compound_lib._errors import InputError
+from compound_lib._notebook.advice import arms_of
+from compound_lib.tagging._frozen.learner import Frozen
+from compound_lib.tagging._question import Parameters
+from compound_lib.tagging._sources import published_with_tag_set, read_inputs
+from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.analysis import resampled_scores
 from compound_lib.tagging.corpora import WORDS, sentences_of, subset
-from compound_lib.tagging.frozen import Frozen
 from compound_lib.tagging.setup import combine, sentence_texts
-from compound_lib.tagging.sources import published_with_tag_set, read_inputs
-from compound_lib.tagging.study import Parameters
-from compound_lib.tagging.vectors import ContextVectors
 
-pytestmark = pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::compound_lib._errors.DataWarning")
 SIZES = {"n_test": 0, "lent": 0}
 ranking = definitions("16", **SIZES, given=Parameters(epochs=3), question=open_question("q"))
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import compound_lib
-from compound_lib.engine.jobs import Deferred, Job
-from compound_lib.engine.workers import run_jobs
+from compound_lib._jobs.jobs import Deferred, Job
+from compound_lib._jobs.workers import run_jobs
 
 
 def value_of(job):
@@ -72,15 +72,15 @@ def test_a_database_counts(tmp_path):
 def test_a_users_file_may_lie_under_usr(file, monkeypatch):
     monkeypatch.setattr(Path, "is_file", lambda path: True)
     result = Job(lambda: sys.audit("open", file, "r", 0) or {})
-    monkeypatch.setattr("compound_lib.engine.jobs.stamp", lambda path: [])
+    monkeypatch.setattr("compound_lib._jobs.jobs.stamp", lambda path: [])
     assert file in str(result.run())
 
 
 def test_sentences_are_encoded_again_only_if_the_code_that_encodes_them_changed(tmp_path):
     copy = tmp_path / "compound_lib"
     shutil.copytree(Path(compound_lib.__file__).parent, copy)
-    code = "from compound_lib.engine.keys import digest; "
-    code += "from compound_lib.tagging.vectors import _encode_each; print(digest(_encode_each))"
+    code = "from compound_lib._jobs.keys import digest; "
+    code += "from compound_lib.tagging._vectors import _encode_each; print(digest(_encode_each))"
 
     def key_after(*edits):
         for name, old, new in edits:

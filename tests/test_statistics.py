@@ -9,8 +9,8 @@ from benchmarks import verdicts
 from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
 from benchmarks.pages import definitions
 from compound_lib import metrics
-from compound_lib.compounds.builders import MODELS
-from compound_lib.compounds.study import Parameters
+from compound_lib.compounds._builders import MODELS
+from compound_lib.compounds._compound_study import Parameters
 from compound_lib.stats import (
     ENOUGH_SEEDS,
     compare,

@@ -11,13 +11,18 @@ import pytest
 from notebook_tools import outputs, tagged
 
 from benchmarks.pages import definitions
-from compound_lib.compounds.study import Parameters
-from compound_lib.errors import InputError
+from compound_lib._errors import InputError
+from compound_lib._notebook.notebooks import (
+    default_parameters,
+    execute,
+    find_notebooks,
+    question_of,
+)
+from compound_lib._notebook.teaching import feedback, show_view, widget
+from compound_lib.compounds._compound_study import Parameters
 from compound_lib.metrics import accuracy
 from compound_lib.stats import score_table
-from compound_lib.study.notebooks import default_parameters, execute, find_notebooks, question_of
-from compound_lib.study.teaching import feedback, show_view, widget
-from compound_lib.tagging.study import Parameters as PartTwo
+from compound_lib.tagging._question import Parameters as PartTwo
 
 ALL = find_notebooks(["all"])
 every_notebook = pytest.mark.parametrize("path", ALL, ids=lambda path: path.stem)

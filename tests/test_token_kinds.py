@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 from compound_lib import load_corpus
-from compound_lib.errors import InputError
-from compound_lib.io.token_file import FIELDS
-from compound_lib.io.token_output import as_conllu
-from compound_lib.io.tokens import read_tokens
+from compound_lib._errors import InputError
+from compound_lib._files.token_file import FIELDS
+from compound_lib._files.token_output import as_conllu
+from compound_lib._files.tokens import read_tokens
 from compound_lib.tagging.corpora import label_columns, sentences_of, split_files
 
 WORDS = [("Ada", "King", "saw", "Rome", "."), ("#rain", "in", "San", "Luis", "Obispo"), ("No", "#")]

@@ -7,16 +7,16 @@ from scipy.stats import pearsonr, spearmanr
 
 from benchmarks.pages import definitions
 from compound_lib import open_question
-from compound_lib.errors import InputError
+from compound_lib._encoders.hub import encoder_name
+from compound_lib._encoders.lookup import MULTILINGUAL
+from compound_lib._errors import InputError
 from compound_lib.stats import interval, summarise
-from compound_lib.tagging.bigru import BiGRU, peak_rate
+from compound_lib.tagging._bigru.learner import BiGRU, peak_rate
+from compound_lib.tagging._question import word_vectors
 from compound_lib.tagging.corpora import load_semantic_tags, load_treebank, subset
 from compound_lib.tagging.learners import tagger_job
 from compound_lib.tagging.networks import Settings
 from compound_lib.tagging.setup import combine
-from compound_lib.tagging.study import word_vectors
-from compound_lib.vectors.hub import encoder_name
-from compound_lib.vectors.lookup import MULTILINGUAL
 
 auxiliary_tasks, similarity, transfer, carrying = map(definitions, ["12", "13", "14", "15"])
 

@@ -19,11 +19,11 @@ import psutil
 import pytest
 
 from compound_lib import open_study
-from compound_lib.engine.cache import cached, cached_each, recall
-from compound_lib.engine.code import code_version
-from compound_lib.engine.workers import _foretell
-from compound_lib.errors import DataWarning, InputError
-from compound_lib.io.archives import write_arrays
+from compound_lib._errors import DataWarning, InputError
+from compound_lib._files.archives import write_arrays
+from compound_lib._jobs.cache import cached, cached_each, recall
+from compound_lib._jobs.code_versions import code_version
+from compound_lib._jobs.workers import _foretell
 
 MODELS, SEEDS = ["STL", "TL_E"], 4
 COMMAND = Path(sys.executable).with_name("compound-study")
@@ -60,7 +60,7 @@ def test_parallel_equals_serial_and_a_repeat_trains_nothing(serial, train, cache
     pd.testing.assert_frame_equal(train(), serial)
     assert len(stored(cache)) == RUNS
     assert serial.groupby("seed").predicted.agg(tuple).nunique() == SEEDS
-    monkeypatch.delattr("compound_lib.engine.workers.open_executor")
+    monkeypatch.delattr("compound_lib._jobs.workers.open_executor")
     pd.testing.assert_frame_equal(train(), serial)
 
 
@@ -182,7 +182,7 @@ def test_the_time_left_goes_by_size_is_told_once_and_ignores_the_slow_start(caps
 
 
 def test_an_edit_encodes_only_what_changed_and_the_cache_stays_within_its_size(cache, monkeypatch):
-    monkeypatch.setattr("compound_lib.engine.cache.MOST_BYTES", 10**6)
+    monkeypatch.setattr("compound_lib._jobs.cache.MOST_BYTES", 10**6)
 
     def compute(_, items):
         print(*items)

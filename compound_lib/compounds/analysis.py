@@ -6,11 +6,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch
 
+from compound_lib._notebook.study import Study
+from compound_lib._shuffles import shuffled
 from compound_lib.compounds.splits import auxiliary_task, training_rows
 from compound_lib.metrics import Metric, accuracy, macro_f1
 from compound_lib.plots import Chart, colour, panels
-from compound_lib.shuffles import shuffled
-from compound_lib.study.study import Study
 
 SIDES = "left", "right"
 LAYERS = "embedding", "hidden", "softmax"

@@ -10,22 +10,27 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from compound_lib.compounds.builders import MODELS, Settings
-from compound_lib.compounds.calibration import calibrate
-from compound_lib.compounds.ensemble import TUNING_EPOCHS, Ensembles, Pairs, choose_encoder
-from compound_lib.compounds.files import split_compound
+from compound_lib._encoders.encoder import Encoder
+from compound_lib._encoders.hub import exact_name
+from compound_lib._encoders.lookup import Vectors, exact_source, is_encoder, training_vectors
+from compound_lib._errors import InputError, warn
+from compound_lib._files.archives import Arrays
+from compound_lib._jobs.jobs import run_here
+from compound_lib._jobs.training import seed_from, seeded
+from compound_lib._shuffles import places
+from compound_lib.compounds._builders import MODELS, Settings
+from compound_lib.compounds._fitted import NAMES, Explanation, Model, explain
+from compound_lib.compounds._table import split_compound
+from compound_lib.compounds._training.calibration import calibrate
+from compound_lib.compounds._training.ensemble import (
+    TUNING_EPOCHS,
+    Ensembles,
+    Pairs,
+    choose_encoder,
+)
+from compound_lib.compounds._training.network_job import network_job, restore
 from compound_lib.compounds.networks import BUILDERS, build_network
-from compound_lib.compounds.saved import NAMES, Explanation, Model, explain
 from compound_lib.compounds.splits import compound_ids, task_names, vocabulary, word_ids
-from compound_lib.compounds.training import network_job, restore
-from compound_lib.engine.jobs import run_here
-from compound_lib.engine.training import seed_from, seeded
-from compound_lib.errors import InputError, warn
-from compound_lib.io.archives import Arrays
-from compound_lib.shuffles import places
-from compound_lib.vectors.encoder import Encoder
-from compound_lib.vectors.hub import exact_name
-from compound_lib.vectors.lookup import Vectors, exact_source, is_encoder, training_vectors
 
 DEV_SHARE = 0.1
 MEAN_WEIGHT = 1, 10  # weights are scaled into this range, or the ridge would be all or nothing

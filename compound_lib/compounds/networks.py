@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from compound_lib.compounds.builders import (
+from compound_lib._jobs import backend
+from compound_lib.compounds._builders import (
     Settings,
     Start,
     multi_task,
@@ -13,7 +14,6 @@ from compound_lib.compounds.builders import (
     single_task,
     starts_from,
 )
-from compound_lib.engine import backend
 
 SHOWN_IN = "03", "04", "05"  # so these functions are keyed as a reader's are
 keras, layers = backend.keras, backend.layers  # imported names would compile to other bytecode

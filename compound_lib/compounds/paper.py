@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from compound_lib.compounds.builders import MODELS
+from compound_lib.compounds._builders import MODELS
 
 SCORED = {  # the relations of Tables 4 and 5, which Table 8 averages over
     "nombank": ["ARG0", "ARG1", "ARG2", "ARG3", "ARGM-LOC", "ARGM-MNR", "ARGM-TMP"],

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from compound_lib.errors import InputError
-from compound_lib.io.tables import SPLITS
-from compound_lib.shuffles import places
+from compound_lib._errors import InputError
+from compound_lib._files.tables import SPLITS
+from compound_lib._shuffles import places
 
 
 def task_names(compounds: pd.DataFrame) -> list[str]:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from compound_lib.io.tables import SPLITS
+from compound_lib._files.tables import SPLITS
+from compound_lib._notebook.results import Results
 from compound_lib.metrics import accuracy, span_f1
 from compound_lib.stats import SENTENCE, multi_bootstrap
-from compound_lib.study.results import Results
 from compound_lib.tagging.corpora import WORDS
 from compound_lib.tagging.spans import span_rows
 

@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from compound_lib.errors import InputError, reading
-from compound_lib.io.downloads import fetch_pinned
-from compound_lib.io.tables import SPLITS, split_sheet
-from compound_lib.io.token_file import TokenFile
-from compound_lib.io.tokens import read_tokens
-from compound_lib.tagging.published import LANGUAGES, PUBLISHED, identify, published_files
+from compound_lib._errors import InputError, reading
+from compound_lib._files.downloads import fetch_pinned
+from compound_lib._files.tables import SPLITS, split_sheet
+from compound_lib._files.token_file import TokenFile
+from compound_lib._files.tokens import read_tokens
+from compound_lib.tagging._published import LANGUAGES, PUBLISHED, identify, published_files
 from compound_lib.tagging.spans import sentence_starts
 
 WORDS = ["language", "sentence", "split", "word"]

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from compound_lib.engine.jobs import Deferred, Job
-from compound_lib.errors import InputError
-from compound_lib.io.archives import Arrays, load_model, under_prefix, with_prefix
-from compound_lib.tagging.bigru import BiGRU, BiGRUModel
-from compound_lib.tagging.fine_tuned import FineTuned, TunedModel
-from compound_lib.tagging.frozen import Frozen, FrozenModel
-from compound_lib.tagging.labels import Labels
-from compound_lib.tagging.model import FORMAT, KIND, Model
+from compound_lib._encoders.encoder import Encoder
+from compound_lib._encoders.hub import XLM_R
+from compound_lib._errors import InputError
+from compound_lib._files.archives import Arrays, load_model, under_prefix, with_prefix
+from compound_lib._jobs.jobs import Deferred, Job
+from compound_lib.tagging._bigru.learner import BiGRU, BiGRUModel
+from compound_lib.tagging._fine_tuned import FineTuned, TunedModel
+from compound_lib.tagging._frozen.learner import Frozen, FrozenModel
+from compound_lib.tagging._labels import Labels
+from compound_lib.tagging._model import FORMAT, KIND, Model
+from compound_lib.tagging._vectors import ContextVectors, WordVectors
 from compound_lib.tagging.networks import Settings
 from compound_lib.tagging.setup import Setup
-from compound_lib.tagging.vectors import ContextVectors, WordVectors
-from compound_lib.vectors.encoder import Encoder
-from compound_lib.vectors.hub import XLM_R
 
 Learner = Frozen | FineTuned | BiGRU
 MODELS = {kind.network: kind for kind in (FrozenModel, TunedModel, BiGRUModel)}

@@ -5,14 +5,14 @@ from typing import Any, Literal, TypeAlias
 from pydantic import PositiveInt
 from pydantic.dataclasses import dataclass
 
-from compound_lib.engine import backend
-from compound_lib.errors import InputError
-from compound_lib.study.parameters import Rate, Share
-from compound_lib.tagging.batches import Sizes
+from compound_lib._errors import InputError
+from compound_lib._jobs import backend
+from compound_lib._notebook.parameters import Rate, Share
+from compound_lib.tagging._bigru.batches import Sizes
 
 SHOWN_IN = "11", "16", "17"  # so these functions are keyed as a reader's are
 keras, layers = backend.keras, backend.layers  # imported names would compile to other bytecode
-our_layers: Any = backend.Lazy("compound_lib.tagging.layers")  # importing it starts TensorFlow
+our_layers: Any = backend.Lazy("compound_lib.tagging._layers")  # importing it starts TensorFlow
 Network: TypeAlias = Any
 Tensor: TypeAlias = Any
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from compound_lib.errors import InputError, some_of, warn
-from compound_lib.io.entity_tags import TAG, are_entities
-from compound_lib.shuffles import shuffled
+from compound_lib._errors import InputError, some_of, warn
+from compound_lib._files.entity_tags import TAG, are_entities
+from compound_lib._shuffles import shuffled
+from compound_lib.tagging._labels import Labels
+from compound_lib.tagging._lemmas import AUXILIARY_RULES, MOST_RULES, UNCHANGED, is_lemma, rule_for
 from compound_lib.tagging.corpora import WORDS, label_columns, sentences_of
-from compound_lib.tagging.labels import Labels
-from compound_lib.tagging.lemmas import AUXILIARY_RULES, MOST_RULES, UNCHANGED, is_lemma, rule_for
 from compound_lib.tagging.spans import in_scheme, scheme_of, sentence_starts, spans
 
 MOST_TAGS, MOST_WORDS = 5000, 2_000_000

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from compound_lib.io.entity_tags import are_entities
+from compound_lib._files.entity_tags import are_entities
 from compound_lib.metrics import accuracy, span_f1, span_precision, span_recall
 from compound_lib.stats import SENTENCE, interval, multi_bootstrap, seed_scores
 

@@ -10,18 +10,18 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from compound_lib.engine.training import seed_from
-from compound_lib.errors import InputError, warn
-from compound_lib.io.entity_tags import normalised
-from compound_lib.io.token_columns import TOKEN
+from compound_lib._encoders.encoder import progress_stream
+from compound_lib._errors import InputError, warn
+from compound_lib._files.entity_tags import normalised
+from compound_lib._files.token_columns import TOKEN
+from compound_lib._jobs.training import seed_from
+from compound_lib.tagging._model import Model
+from compound_lib.tagging._provenance import licences_in_words, sources_of
+from compound_lib.tagging._published import PUBLISHED
 from compound_lib.tagging.corpora import sentences_of, task_name
 from compound_lib.tagging.learners import choose_learner, load_tagger
-from compound_lib.tagging.model import Model
-from compound_lib.tagging.provenance import licences_in_words, sources_of
-from compound_lib.tagging.published import PUBLISHED
 from compound_lib.tagging.setup import combine
 from compound_lib.tagging.spans import main_score, sentence_starts
-from compound_lib.vectors.encoder import progress_stream
 
 
 def _lists(rows: Any) -> list[list[Any]]:

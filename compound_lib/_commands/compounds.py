@@ -1,0 +1,93 @@
+"""`compound-study train`, `predict` and `evaluate`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from compound_lib._errors import InputError, warn
+from compound_lib._files.archives import check_target
+from compound_lib._files.tables import for_spreadsheet, split_sheet
+from compound_lib.compounds._data import SAMPLE_NOTICE, load_compounds
+from compound_lib.compounds._fitted import BATCH, FORMAT, KIND, Model, ranked
+from compound_lib.compounds._table import read_table, read_unlabelled, split_compound
+from compound_lib.compounds.classifier import CompoundClassifier
+from compound_lib.compounds.splits import compound_ids, require_labels, task_names
+from compound_lib.metrics import calibration_error
+
+
+def train(data: str, out: Path, model: str, vectors: str) -> None:
+    compounds = load_compounds(data)
+    tasks = task_names(compounds)
+    require_labels(compounds, tasks, ["train"])
+    check_target(out, KIND, FORMAT)
+    train, dev, test = (compounds[compounds.split == split] for split in ("train", "dev", "test"))
+    notice = f" ({SAMPLE_NOTICE})" if data == "sample" else ""
+    print(f"Training {model} on {len(train):,} compounds{notice}", file=sys.stderr)
+    validation = (dev, dev[tasks]) if dev[tasks].count().all() else ()
+    classifier = CompoundClassifier(model, vectors=vectors, verbose=True)
+    classifier.fit(train, train[tasks], *validation).save(out)
+
+    for task, classes, p in zip(
+        tasks, classifier.classes_, classifier.predict_proba(test), strict=True
+    ):
+        if (known := test[task].notna().to_numpy()).any():
+            right = classes[p[known].argmax(axis=1)] == np.array(test[task][known])
+            gap = calibration_error(p[known].max(axis=1), right)
+            print(
+                f"{task}: accuracy {100 * right.mean():.1f}%, calibration error {gap:.1f} points, "
+                f"on {known.sum():,} test compounds"
+            )
+    print(f"Saved {out}")
+
+
+def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -> Iterator[str]:
+    """The table of predictions, part by part."""
+    pairs = [split_compound(text, "Put each compound in quotes") for text in compounds]
+    typed = pd.DataFrame(pairs, columns=["left", "right"])
+    rows = pd.concat([typed, read_unlabelled(file)], ignore_index=True) if file else typed
+    if rows.empty:
+        raise InputError('Give compounds, such as "street protest", or --file.')
+    model = Model.load(path)
+    starts = range(0, len(rows), BATCH)
+    for start in tqdm(starts, "Predicting", unit="part", ncols=70, disable=len(starts) == 1):
+        table = for_spreadsheet(ranked(model, rows[start : start + BATCH], top))
+        yield table.to_csv(
+            sep="\t", index=False, header=not start, lineterminator="\n", float_format="%.4f"
+        )
+
+
+def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, float]]:
+    """The accuracies on the test split if the data says which that is, and else on every row."""
+    model, own = Model.load(path), split_sheet(Path(data))[0].is_file()
+    compounds = read_table(Path(data)) if own else load_compounds(data)
+    if "test" in set(compounds.get("split", [])):
+        compounds = compounds[compounds.split == "test"]
+    columns = task_names(compounds)
+    pairs = {name: name for name in model.tasks if name in columns}
+    if task and task.lower() not in columns:
+        raise InputError(f"{data} has no label set {task!r}. It has {', '.join(columns)}.")
+    if len(model.tasks) == 1 and (task or len(columns) == 1):
+        pairs = {model.tasks[0]: task.lower() if task else columns[0]}
+    pairs = {ours: theirs for ours, theirs in pairs.items() if not task or theirs == task.lower()}
+    if not pairs:
+        raise InputError(
+            f"The model has {', '.join(model.tasks)}; {data} has {', '.join(columns)}."
+        )
+    print(f"Scoring {len(compounds):,} compounds", file=sys.stderr)
+    learnt = pd.DataFrame(
+        np.array(model.words)[model.arrays["examples"]], columns=["left", "right"]
+    )
+    if seen := compound_ids(compounds).isin(compound_ids(learnt)).sum():
+        warn(f"The model learnt {seen:,} of these compounds, which flatters it.")
+    found = model.probabilities(list(zip(compounds.left, compounds.right, strict=True)))
+    scores = {}
+    for name, classes, p in zip(model.tasks, model.classes, found, strict=True):
+        if name in pairs and (gold := compounds[pairs[name]]).count():
+            composed = pd.Series(classes, dtype="str").str.normalize("NFC").to_numpy()
+            right = composed[p.argmax(axis=1)] == gold
+            scores[pairs[name]] = {"accuracy": 100 * right[gold.notna()].mean()}
+    return scores

@@ -1,0 +1,252 @@
+"""The `compound-study` command. Heavy imports wait until a subcommand needs them."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+import psutil
+
+from compound_lib._errors import InputError, plain_warnings, reading
+
+QUIET_LAB = {  # else JupyterLab asks other sites for news, updates and extensions
+    "--LabApp.news_url": "None",
+    "--LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager": "readonly",
+}
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
+
+
+class ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+def stop(*_: object) -> None:
+    """Answers Ctrl-C. Files are written whole or not at all, so there is nothing to wait for."""
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os.write(2, b"\nStopped. Finished runs are kept.\n")
+    os._exit(130)
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="compound-lib")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """When does a second set of labels help a model?"""
+    plain_warnings()
+    reading.handlers, reading.propagate = [ToStandardError()], False
+    reading.setLevel(logging.INFO)
+    ctx.call_on_close(reading.handlers.clear)
+    if threading.current_thread() is threading.main_thread():
+        usual = signal.signal(signal.SIGINT, stop)
+        ctx.call_on_close(lambda: signal.signal(signal.SIGINT, usual))
+
+
+def refuse_to_replace(out: Path | None, *inputs: Path | None) -> None:
+    """Before any work: the output must take the place of no input, and of no saved model."""
+    from compound_lib._files.archives import description_of
+    from compound_lib._files.tables import WORKBOOKS, split_sheet
+
+    if out is None:
+        return
+    if out.suffix.lower() in WORKBOOKS:
+        raise InputError(f"{out} would hold text, and no workbook. Choose a name such as out.tsv.")
+    read = (split_sheet(path)[0] for path in inputs if path)
+    if out.exists() and (description_of(out) or any(p.exists() and p.samefile(out) for p in read)):
+        raise InputError(f"{out} is an input or a saved model. Choose another name for --out.")
+
+
+def emit(parts: Iterable[str], out: Path | None, encoding: str = "utf-8") -> None:
+    """To the file, whole or not at all and with LF on any system; or else to standard output."""
+    from compound_lib._files.text import replacing, write_out
+
+    if out is None:
+        for part in parts:
+            write_out(part)
+        return
+    with replacing(out) as draft, draft.open("w", encoding=encoding, newline="\n") as file:
+        file.writelines(parts)
+
+
+out_option = click.option("--out", metavar="FILE", type=Path, help="Write here, and print nothing.")
+words_option = click.option("--words", metavar="COLUMN", help="The words, if that needs saying.")
+
+
+@main.command()
+@click.argument("notebooks", nargs=-1, metavar="[NOTEBOOK | compounds | lexical | all]...")
+@click.option("--data", metavar="D", help="fares2016 (default), sample, tratz-*, or your own file.")
+@click.option(
+    "--vectors", metavar="V", help="minilm (default), glove, hf:NAME, spacy:NAME, a file."
+)
+@click.option("--seeds", metavar="N", help="Runs of each model (default 10 in part one).")
+@click.option(
+    "--quick", is_flag=True, default=None, help="One seed and little training; no verdicts."
+)
+@click.option(
+    "--jobs", metavar="N", help="Worker processes (default: one per core, as memory allows)."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster instead.")
+@click.option("--words", "word_column", metavar="COLUMN", help="In 17 and 18, the column of words.")
+@click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Any parameter.")
+@click.option("--out", metavar="DIR", help="The result folder (default ./results).")
+def run(notebooks: tuple[str, ...], pairs: tuple[tuple[str, str], ...], **flags: object) -> None:
+    """Execute notebooks (01 to 07 by default) and write a report."""
+    from compound_lib._commands.run import run_study
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    click.echo(f"\nReport: {run_study(notebooks, dict(pairs) | given)}")
+
+
+@main.command(context_settings={"ignore_unknown_options": True})
+@click.argument("given", nargs=-1, metavar="[DIR] [JUPYTERLAB OPTIONS]")
+def lab(given: tuple[str, ...]) -> None:
+    """Copy the notebooks to DIR (./notebooks) if they are missing, and open JupyterLab."""
+    from compound_lib._notebook.notebooks import copy_notebooks
+
+    named = bool(given) and not given[0].startswith("-")
+    folder, options = (Path(given[0]), given[1:]) if named else (Path("notebooks"), given)
+    if not named and any(Path().glob("01_data.ipynb")):
+        folder = Path()
+    copy_notebooks(folder)
+    ours = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
+    for name in "COMPOUND_LIB_DATA", "COMPOUND_LIB_CACHE":  # the kernels start in another folder
+        if ours.get(name):
+            ours[name] = str(Path(ours[name]).expanduser().absolute())
+    signal.signal(signal.SIGINT, lambda *_: None)  # JupyterLab answers Ctrl-C itself
+    chosen = {option.partition("=")[0] for option in options}
+    quiet = [f"{name}={value}" for name, value in QUIET_LAB.items() if name not in chosen]
+    command = [sys.executable, "-m", "jupyterlab", *quiet, *options]
+    sys.exit(subprocess.call(command, cwd=folder, env=ours))
+
+
+@main.command()
+@click.argument("group", required=False, type=click.Choice(["compounds", "lexical", "all"]))
+def fetch(group: str | None) -> None:
+    """Get data and models now, to work offline later. By default, those of notebooks 01 to 07."""
+    from compound_lib._commands.run import fetch_group
+
+    fetch_group(group or "")
+
+
+@main.command()
+@click.argument("data")
+@click.option("--out", required=True, metavar="MODEL", type=Path, help="The file to save.")
+@click.option(
+    "--model", default="fast", metavar="NAME", help="fast (default), best, STL, TL_E, ..."
+)
+@click.option("--vectors", default="minilm", metavar="V", help="As for run.")
+def train(data: str, out: Path, model: str, vectors: str) -> None:
+    """Fit a classifier on DATA's train split, select on its dev split, and save it."""
+    from compound_lib._commands import compounds as commands
+
+    commands.train(data, out, model, vectors)
+
+
+@main.command()
+@click.argument("model", type=Path)
+@click.argument("compounds", nargs=-1, metavar="[COMPOUND]...")
+@click.option("--file", metavar="F", type=Path, help="One compound a line, or a table.")
+@click.option("--top", default=1, metavar="K", type=click.IntRange(1), help="Relations to list.")
+@out_option
+def predict(
+    model: Path, compounds: tuple[str, ...], file: Path | None, top: int, out: Path | None
+) -> None:
+    """Print the likeliest relations of compounds, as TSV."""
+    from compound_lib._commands import compounds as commands
+    from compound_lib._files.text import FOR_EXCEL
+
+    refuse_to_replace(out, file)
+    emit(commands.predict(model, compounds, file, top), out, FOR_EXCEL)
+
+
+@main.command("train-tagger")
+@click.option("--train", required=True, metavar="F", help="CoNLL-U, or a word and its tags a line.")
+@click.option("--dev", metavar="F", type=Path, help="To score on (default: cross-validation).")
+@click.option(
+    "--task", metavar="COLUMN", multiple=True, help="A number, a header, upos, lemma... Repeatable."
+)
+@words_option
+@click.option("--aux", metavar="SOURCE", multiple=True, help="Another task, learnt alongside.")
+@click.option("--also", metavar="SOURCE", multiple=True, help="More data for the same task.")
+@click.option("--encoder", metavar="NAME", help="From Hugging Face (default: XLM-R base).")
+@click.option("--vectors", metavar="V", help="Train the paper's network on these, or on none.")
+@click.option("--fine-tune", is_flag=True, help="Train the encoder too. Slow without a GPU.")
+@click.option("--seed", default=0, metavar="N", type=click.IntRange(0, 2**30), help="Default: 0.")
+@click.option("--out", required=True, metavar="MODEL", type=Path, help="The file to save.")
+def train_tagger(**options: Any) -> None:
+    """Train a tagger in any language, and save it.
+
+    A SOURCE is a COLUMN of F, a FILE, FILE#COLUMN, or a language of the published corpora.
+    """
+    from compound_lib._commands import tagging as commands
+
+    commands.train_tagger(**options)
+
+
+@main.command()
+@click.argument("model", type=Path)
+@click.argument("file", type=Path)
+@click.option(
+    "--format",
+    "form",
+    default="conllu",
+    type=click.Choice(["conllu", "columns", "tsv", "jsonl", "json"], case_sensitive=False),
+    help="Default: conllu. tsv means columns, and json means jsonl.",
+)
+@words_option
+@click.option("--keep", is_flag=True, help="Fill in only the words that have no tag yet.")
+@click.option(
+    "--read-as",
+    type=click.Choice(["text", "tokens", "columns"]),
+    help="If FILE could be either. tokens is text that is cut at its spaces alone.",
+)
+@out_option
+def tag(model: Path, file: Path, out: Path | None, **options: Any) -> None:
+    """Print FILE with predicted tags. It may be plain text, with a sentence on each line."""
+    from compound_lib._commands import tagging as commands
+
+    refuse_to_replace(out, file)
+    emit([commands.tag(model, file, **options)], out)
+
+
+@main.command()
+@click.argument("model", type=Path)
+@click.argument("file")
+@click.option("--task", metavar="COLUMN", help="The right labels (default: as in training).")
+@words_option
+def evaluate(model: Path, file: str, task: str | None, words: str | None) -> None:
+    """Score a tagger or a compound classifier on FILE. Prints TSV, in percent."""
+    from compound_lib._commands import compounds, tagging
+    from compound_lib._files.archives import description_of
+    from compound_lib._files.tables import spreadsheet_text
+    from compound_lib._files.text import write_out
+
+    if description_of(model).get("kind") == "compound classifier":
+        scores = compounds.evaluate(model, file, task)
+    else:
+        scores = tagging.evaluate(model, Path(file), task, words)
+    write_out("task\tmetric\tvalue\n")
+    for name, own in scores.items():
+        for metric, value in own.items():
+            write_out(f"{spreadsheet_text(name)}\t{metric}\t{value:.2f}\n")

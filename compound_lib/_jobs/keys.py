@@ -1,0 +1,154 @@
+"""A hash of anything that can decide a result: data by its content, and functions by their code.
+
+The user's functions are hashed as they live in memory, with all that they refer to, since their
+file may have been edited after the import. The package's own are hashed by their source.
+"""
+
+import dis
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from functools import cache, partial
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+
+from compound_lib._jobs.backend import Lazy
+from compound_lib._jobs.code_versions import EVERYTHING, code_version, is_ours, is_users
+from compound_lib._jobs.files_read import named_files, stamp
+
+PLAIN = str, bytes, int, float, complex, type(None), type(...), np.generic, Path, range, slice
+_our_version = cache(code_version)
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    for step in dis.get_instructions(code):
+        yield step
+        if isinstance(step.argval, CodeType):
+            yield from _instructions(step.argval)
+
+
+def _argument(code: CodeType, step: dis.Instruction) -> object:
+    """A constant by its value, so that a docstring, which shifts their numbers, changes nothing."""
+    if step.opcode in dis.hasconst:
+        return code.co_consts[step.arg or 0]
+    return step.arg, step.argrepr.encode()  # as bytes, since a variable's name names no file
+
+
+def _function_parts(function: FunctionType) -> list[object]:
+    """Its code, and all that it refers to."""
+    steps, known = list(_instructions(function.__code__)), function.__globals__
+    loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    used = {name: known[name] for name in sorted(loaded & known.keys())}
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [
+        function.__code__,
+        function.__defaults__,
+        function.__kwdefaults__,
+        vars(function),
+        enclosed,
+        {name.encode(): value for name, value in used.items()},
+        [code_version(step.argval) for step in steps if step.opname == "IMPORT_NAME"],
+    ]
+
+
+def _members(owner: object) -> dict[str, object]:
+    """Without what Python and Keras note on a class or module, such as its file."""
+    return {
+        name: member
+        for name, member in vars(owner).items()
+        if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_", "_api_"))
+    }
+
+
+class Fingerprint:
+    """The hash of some values. `modules` names the user's modules whose code went into it.
+
+    If there are any, `hex` also covers the files that the values name. `without_files` does not.
+    """
+
+    def __init__(self, *values: object) -> None:
+        self._hash = hashlib.sha256()
+        self._met: dict[int, tuple[int, object]] = {}
+        self.modules: set[str] = set()
+        self._texts: set[str] = set()
+        for value in values:
+            self._add(value)
+        self.without_files = self._hash.hexdigest()
+        for file in named_files(self._texts) if self.modules else []:
+            self._add(stamp(Path(file)))
+        self.hex = self._hash.hexdigest()
+
+    def _add(self, value: Any) -> None:
+        if isinstance(value, PLAIN):
+            self._hash.update(repr(value).encode() + b"\0")
+            if isinstance(value, str | Path):
+                self._texts.add(str(value))
+        elif isinstance(value, np.ndarray) and value.dtype != object:
+            self._hash.update(f"{value.dtype}{value.shape}".encode())
+            self._hash.update(np.ascontiguousarray(value).data)
+        elif isinstance(value, FunctionType | type | ModuleType | Lazy):
+            self._add_code(value)
+        else:
+            parts = self._parts(value)
+            self._add(f"{type(value).__name__} of {len(parts)}")
+            for part in parts:
+                self._add(part)
+
+    def _add_code(self, value: Any) -> None:
+        if id(value) in self._met:  # code may refer to itself
+            return self._add(self._met[id(value)][0])
+        self._met[id(value)] = len(self._met), value
+        whole = isinstance(value, ModuleType | Lazy)
+        module = value.__name__ if whole else value.__module__ or ""
+        users = not isinstance(value, Lazy) and is_users(module)
+        if users:
+            self.modules.add(module)
+        if isinstance(value, FunctionType) and (users or "SHOWN_IN" in value.__globals__):
+            return self._add(_function_parts(value))
+        if users:
+            return self._add([getattr(value, "__bases__", ()), _members(value)])
+        name = "" if whole else value.__qualname__
+        held = getattr(value, "__closure__", None) or ()  # as a library's decorator holds ours
+        inside = [c.cell_contents for c in held if "<locals>" in name or vars(value)]
+        home = module
+        if is_ours(module):
+            defined = name.partition(".")[0]  # a lambda has no name to be found by
+            home = _our_version(module, defined if defined.isidentifier() else EVERYTHING)
+        self._add([f"{home} {name}".encode(), inside])
+
+    def _parts(self, value: Any) -> list[Any]:
+        match value:
+            case list() | tuple() | np.ndarray():
+                return list(value)
+            case set() | frozenset():
+                return sorted(map(digest, value))
+            case Mapping():
+                return list(value.items())
+            case pd.DataFrame() | pd.Series() | pd.Index():
+                rows = pd.util.hash_pandas_object(value).to_numpy()
+                return [list(getattr(value, "columns", ())), rows]
+            case CodeType():
+                steps = [(step.opcode, _argument(value, step)) for step in dis.Bytecode(value)]
+                variables = " ".join(value.co_varnames).encode()
+                return [value.co_argcount, variables, value.co_exceptiontable, steps]
+            case partial():
+                return [value.func, value.args, value.keywords]
+            case MethodType():
+                return [value.__func__, value.__self__]
+            case staticmethod() | classmethod():
+                return [value.__func__]
+            case property():
+                return [value.fget, value.fset]
+        if is_dataclass(value):
+            names = [field.name for field in fields(value) if field.compare]
+            return [type(value), *(getattr(value, name) for name in names)]
+        return [type(value), getattr(value, "__wrapped__", None), cloudpickle.dumps(value)]
+
+
+def digest(*values: object) -> str:
+    return Fingerprint(*values).hex

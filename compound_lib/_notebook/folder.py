@@ -1,0 +1,284 @@
+"""The result folder, and several of them as one DataFrame. docs/reference.md lists the files."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import pandas as pd
+from filelock import FileLock, Timeout
+from matplotlib.figure import Figure
+
+from compound_lib._errors import InputError
+from compound_lib._files.tables import for_spreadsheet, from_spreadsheet
+from compound_lib._files.text import FOR_EXCEL, replacing
+from compound_lib._jobs.keys import digest
+from compound_lib._notebook.parameters import NO_SETTING
+from compound_lib._notebook.tables import to_latex
+from compound_lib.metrics import accuracy, macro_f1
+from compound_lib.stats import seed_scores
+
+FORMAT = 2
+FOLDERS = "notebooks", "pages", "tables", "figures", "taggers"
+LISTS = "runs.csv", "predictions.csv"
+LIBRARIES = "compound-lib", "keras", "keras-hub", "tensorflow", "numpy", "pandas", "scikit-learn"
+RUN = ["model", "variant", "task", "seed"]
+
+
+def file_name(name: str) -> str:
+    """A name that is safe on any system. One that had to change gets a hash, to stay distinct."""
+    plain = re.sub(r"[^a-z0-9_]+", "_", name.lower())[:80]
+    return name if plain == name else f"{plain}_{digest(name)[:4]}"
+
+
+def _was_executed(notebook: Path) -> bool:
+    try:
+        return "papermill" in json.loads(notebook.read_bytes())["metadata"]
+    except (ValueError, KeyError, TypeError, OSError):
+        return False
+
+
+def _read_list(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype="str", keep_default_na=False)
+
+
+def _conflicts(before: Mapping[str, Any], now: Mapping[str, Any], ignored: Collection[str]) -> bool:
+    """Whether two entries of run.json disagree on the data, or on a parameter that both have."""
+    if "parameters" not in before:
+        return False
+    old, new = before["parameters"], now["parameters"]
+    compared = (old.keys() & new.keys()) - {*ignored}
+    return before.get("hashes", {}) != now["hashes"] or any(old[n] != new[n] for n in compared)
+
+
+class ResultFolder:
+    """When the data or a parameter differs from what run.json says, all results move aside."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.lock = FileLock(self.path / ".lock")  # notebooks side by side take turns to write
+
+    def write(self, name: str, text: str) -> None:
+        with replacing(self.path / name) as draft:
+            draft.write_text(text, FOR_EXCEL if name.endswith(".csv") else "utf-8", newline="")
+
+    def description(self) -> dict[str, Any] | None:
+        """What run.json says, if there is one."""
+        file = self.path / "run.json"
+        if not file.exists():
+            return None
+        try:
+            description = json.loads(file.read_bytes())
+            newer, _ = description["format"] > FORMAT, description["versions"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{file} is not a study's run.json. Choose another folder.") from error
+        if newer:
+            raise InputError(f"{self.path} was written by a later release. Upgrade to use it.")
+        return description
+
+    def _files(self) -> list[Path]:
+        """Those under the names that a study writes."""
+        inside = (file for name in FOLDERS for file in sorted((self.path / name).rglob("*")))
+        named = (self.path / name for name in ("index.html", "report.html", *LISTS))
+        return list(filter(Path.is_file, [*named, *inside]))
+
+    def refuse_if_foreign(self, notebooks: Iterable[str] = ()) -> None:
+        """`notebooks` names those that are about to be written, which must replace no source."""
+        sources = (self.path / "notebooks" / name for name in notebooks)
+        taken = [file for file in sources if file.exists() and not _was_executed(file)]
+        if not self.description():
+            taken += [f for f in self._files() if not f.is_relative_to(self.path / "notebooks")]
+        if taken:
+            raise InputError(
+                f"{self.path} holds {taken[0].relative_to(self.path)}, which no study wrote, so it "
+                "is no result folder. Choose another as `out`."
+            )
+
+    def refuse_inputs_inside(self, parameters: Iterable[object]) -> None:
+        """A file among the results would be moved aside or written over."""
+        ours = [(self.path / name).resolve() for name in FOLDERS]
+        for name in (part for text in parameters for part in re.split("[,#]", str(text))):
+            if os.path.isfile(name) and Path(name).resolve().parent in ours:  # noqa: PTH113
+                raise InputError(f"{name} is among the results, which are replaced. Copy it out.")
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """For one `compound-study run` at a time."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.path / ".running").acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {self.path}. Wait for it, or choose another --out."
+            ) from None
+        with held:
+            yield
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, Any]]:
+        """Yields the content of run.json, and saves it again."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.lock:
+            record = self.description() or {}
+            yield record
+            self.write("run.json", json.dumps(record, indent=2) + "\n")
+
+    def _move_aside(self) -> Path | None:
+        """Moves the results to a new folder under `earlier`, and returns it if there were any."""
+        notebooks = self.path / "notebooks"
+        files = [f for f in self._files() if notebooks not in f.parents or _was_executed(f)]
+        if not files:
+            return None
+        aside = self.path / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid4().hex[:4]}"
+        aside.mkdir(parents=True)
+        shutil.copyfile(self.path / "run.json", aside / "run.json")
+        for file in files:
+            target = aside / file.relative_to(self.path)
+            target.parent.mkdir(exist_ok=True, parents=True)
+            file.replace(target)
+        return aside
+
+    def start(
+        self, entry: dict[str, Any], ignored: Collection[str], question: str | None = None
+    ) -> Path | None:
+        """Notes the `hashes` and `parameters` of part one, or of a question of part two.
+
+        Returns where earlier results went, if they had to move.
+        """
+        self.refuse_if_foreign()
+        entry, aside = json.loads(json.dumps(entry)), None
+        with self._editing() as record:
+            before = record.get("questions", {}).get(question, {}) if question else record
+            if _conflicts(before, entry, ignored):
+                aside, before = self._move_aside(), {}
+                record.clear()
+            entry["parameters"] = before.get("parameters", {}) | entry["parameters"]
+            record["format"] = FORMAT
+            if question:
+                record.setdefault("questions", {})[question] = entry
+            else:
+                record.update(entry)
+            record["versions"] = {"python": platform.python_version()}
+            record["versions"] |= {name: version(name) for name in LIBRARIES}
+        return aside
+
+    def note(self, key: str, entries: Mapping[str, object]) -> None:
+        """Adds entries under a key of run.json."""
+        with self._editing() as record:
+            record.setdefault(key, {}).update(entries)
+
+    def lists(self, runs: pd.DataFrame) -> bool:
+        """Whether these very runs are listed. One that was trained again took another time."""
+        if not all((self.path / name).exists() for name in LISTS):
+            return False
+        with self.lock:
+            listed = _read_list(self.path / "runs.csv")
+        known = set(zip(listed.run_id, pd.to_numeric(listed.seconds), strict=True))
+        return known.issuperset(zip(runs.run_id, runs.seconds, strict=True))
+
+    def add_to_list(self, name: str, rows: pd.DataFrame) -> None:
+        """A run's rows take the place of those of the same model, variant, task and seed."""
+        rows = rows.drop(columns="confidence", errors="ignore").reset_index(drop=True)
+        rows = for_spreadsheet(rows).astype({"seed": "str"})
+        with self.lock:
+            if (self.path / name).exists():
+                old = _read_list(self.path / name)
+                replaced = old.set_index(RUN).index.isin(rows.set_index(RUN).index.unique())
+                rows = pd.concat([old[~replaced], rows.astype(object)])
+            id_last = sorted(rows, key=lambda column: column == "id")
+            rows = rows.sort_values(RUN, kind="stable")[id_last]
+            self.write(name, rows.to_csv(index=False, lineterminator="\n"))
+
+    def add_table(
+        self, table: pd.DataFrame, name: str, caption: str, digits: int, rows: int | None
+    ) -> None:
+        """The LaTeX has only so many `rows`."""
+        name = file_name(name)
+        self.note("tables", {name: [table.index.nlevels, table.columns.nlevels]})
+        self.write(
+            f"tables/{name}.csv", for_spreadsheet(table.round(4)).to_csv(lineterminator="\n")
+        )
+        self.write(f"tables/{name}.tex", to_latex(table.iloc[:rows], caption, digits))
+
+    def add_figure(self, figure: Figure, name: str) -> None:
+        for kind in "png", "pdf":
+            with replacing(self.path / f"figures/{file_name(name)}.{kind}") as draft:
+                figure.savefig(draft, format=kind, dpi=150)
+
+
+def _cell(value: object) -> object:
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _settings(folder: ResultFolder) -> dict[str, Any]:
+    """The parameters. If the folder's notebooks disagree on one, each value is listed."""
+    if not (run := folder.description()):
+        raise InputError(f"{folder.path} is no result folder: it has no run.json.")
+    parts = [run["parameters"] | {"data": run["data"]}] if "parameters" in run else []
+    parts += [question["parameters"] for question in run.get("questions", {}).values()]
+    names = dict.fromkeys(name for part in parts for name in part if name not in NO_SETTING)
+    values = {n: list(dict.fromkeys(_cell(part[n]) for part in parts if n in part)) for n in names}
+    return {n: v[0] if len(v) == 1 else ", ".join(map(str, v)) for n, v in values.items()}
+
+
+def _read(path: Path, **options: Any) -> pd.DataFrame:
+    return from_spreadsheet(pd.read_csv(path, keep_default_na=False, **options))
+
+
+def _runs(folder: Path) -> pd.DataFrame:
+    if not (folder / "runs.csv").exists():
+        raise InputError(f"{folder} holds no runs. Name one of its tables instead.")
+    text = dict.fromkeys(["run_id", "model", "variant", "task"], "str")
+    runs = _read(folder / "runs.csv", dtype=text)
+    if not (folder / "predictions.csv").exists():
+        return runs
+    predictions = _read(folder / "predictions.csv", dtype="str").assign(seed=0)
+    metrics = {"accuracy": accuracy, "macro_f1": macro_f1()}
+    scores = seed_scores(predictions, metrics, ["split", "run_id"]).iloc[0].unstack([1, 0])
+    return runs.join(scores.set_axis(scores.columns.map("_".join), axis=1), on="run_id")
+
+
+def _layout_in_format_1(latex: str) -> tuple[int, int]:
+    """Its run.json does not say how many columns name the rows, and how many rows the columns."""
+    before, head = latex.split("\\midrule")[0].split("\\toprule\n")
+    levels = before.split("{tabular}")[1].count("l")
+    lines = (re.split(r"(?<!\\)&", line.removesuffix("\\\\")) for line in head.splitlines())
+    return levels, sum(any(map(str.strip, cells[levels:])) for cells in lines)
+
+
+def _table(folder: Path, name: str) -> pd.DataFrame:
+    if not (path := folder / "tables" / f"{file_name(name)}.csv").exists():
+        known = ", ".join(sorted(file.stem for file in folder.glob("tables/*.csv")))
+        raise InputError(f"{folder} has no table {name!r}. It has: {known or 'none'}.")
+    layouts = (ResultFolder(folder).description() or {}).get("tables", {})
+    latex = path.with_suffix(".tex")
+    levels, depth = layouts.get(path.stem) or _layout_in_format_1(latex.read_text("utf-8"))
+    header = list(range(depth)) if depth > 1 else 0
+    table = _read(path, index_col=list(range(levels)), header=header, na_values=[""])
+    if depth > 1:
+        table.columns = table.columns.map(" ".join)
+    return table.reset_index()
+
+
+def gather_results(folders: Iterable[str | Path], table: str | None = None) -> pd.DataFrame:
+    """The runs of several result folders with their scores, or the rows of one of their tables.
+
+    The first columns are `folder`, and each parameter in which the folders differ.
+    """
+    listed = [folders] if isinstance(folders, str | Path) else folders
+    if not (opened := {str(path): ResultFolder(path) for path in listed}):
+        raise InputError("No result folder was given.")
+    settings = pd.DataFrame([_settings(folder) for folder in opened.values()], list(opened))
+    settings = settings.loc[:, settings.nunique(dropna=False) > 1].rename_axis("folder")
+    parts = {n: _table(f.path, table) if table else _runs(f.path) for n, f in opened.items()}
+    rows = pd.concat(parts, names=["folder", None]).droplevel(1)
+    settings = settings.rename(columns={name: f"{name}_parameter" for name in rows})
+    return settings.join(rows).reset_index()

@@ -1,0 +1,137 @@
+"""What training returns to a notebook."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from compound_lib._errors import InputError, some_of
+from compound_lib._files.archives import Arrays
+from compound_lib._jobs.jobs import Job
+from compound_lib._jobs.keys import digest
+
+
+@dataclass(frozen=True)
+class Run:
+    """A job, as one main task sees it.
+
+    `items` has `split` and `gold` for what the job returns as `predicted`, in order. If those are
+    ids, `labels` names them, or else the job's own `labels` do. `prefix` starts the names of this
+    task's arrays, if the job serves several tasks. `cell` has the run's place in a grid.
+    """
+
+    job: Job
+    model: str
+    task: str
+    seed: int
+    items: pd.DataFrame
+    variant: str = ""
+    labels: Sequence[Any] | None = None
+    prefix: str = ""
+    cell: Mapping[str, Any] | None = None
+    language: str | None = None
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """The first columns of its row in runs.csv."""
+        run = {"model": self.model, "variant": self.variant, "task": self.task, "seed": self.seed}
+        return {"run_id": digest(self.job.key, run)[:12]} | run
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """The first columns of its predictions."""
+        return self.about if self.cell is None else {**self.cell, "seed": self.seed}
+
+    def _history(self, result: Arrays) -> np.ndarray:
+        return result.get(f"{self.prefix}history", np.zeros((0, 3)))
+
+    def listed(self, result: Arrays) -> dict[str, Any]:
+        seconds = self._history(result)[:, 2]
+        row = self.about | {
+            "epochs": len(seconds),
+            "best_epoch": int(result.get(f"{self.prefix}best_epoch", 0)),
+            "seconds": round(float(result["seconds"]), 2),
+            "epoch_seconds": round(float(np.median(seconds)), 4) if len(seconds) else None,
+        }
+        return row if self.language is None else row | {"language": self.language}
+
+    def predictions(self, result: Arrays, split: str | None = None) -> pd.DataFrame:
+        """A row for each item that has a gold label."""
+        predicted, labels = result[f"{self.prefix}predicted"], result.get("labels", self.labels)
+        if labels is not None:
+            predicted = np.asarray(labels, object)[predicted]
+        rows = self.items.assign(predicted=predicted)
+        if "confidence" in result:
+            rows["confidence"] = result["confidence"]
+        rows = rows.dropna(subset="gold")
+        if split:
+            rows = rows[rows["split"] == split]
+        return pd.DataFrame(self.names, rows.index).assign(**dict(rows.items()))
+
+    def history(self, result: Arrays) -> pd.DataFrame:
+        loss, dev, _ = self._history(result).T
+        curve = {"epoch": np.arange(len(loss)) + 1, "training loss": loss, "dev accuracy": dev}
+        return pd.DataFrame({**self.about, **curve})
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """They know their study: `_check` refuses once its notebook has moved on to another."""
+
+    done: list[tuple[Run, Arrays]]
+    _check: Callable[[], None] = field(default=lambda: None, compare=False)
+
+    def __getattribute__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            self._check()
+        return super().__getattribute__(name)
+
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return Results, (self.done,)  # a copy leaves the notebook behind
+
+    def where(self, **wanted: object) -> "Results":
+        """The runs that have these values in their cell of the grid."""
+        known = {name for run, _ in self.done for name in run.names}
+        if self.done and (unknown := sorted(wanted.keys() - known)):
+            raise InputError(
+                f"The runs have no {unknown[0]!r}. They have {some_of(sorted(known))}."
+            )
+        kept = [(run, result) for run, result in self.done if wanted.items() <= run.names.items()]
+        return Results(kept, self._check)
+
+    def _each(self, split: str | None = None) -> Iterator[pd.DataFrame]:
+        return (run.predictions(result, split) for run, result in self.done)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row per run."""
+        return pd.DataFrame(run.listed(result) for run, result in self.done)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """A row per run, and dev or test item."""
+        return pd.concat(self._each(), ignore_index=True)
+
+    @cached_property
+    def dev(self) -> pd.DataFrame:
+        return pd.concat(self._each("dev"), ignore_index=True)
+
+    @cached_property
+    def test(self) -> pd.DataFrame:
+        return pd.concat(self._each("test"), ignore_index=True)
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """A row per run and epoch."""
+        return pd.concat((run.history(result) for run, result in self.done), ignore_index=True)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row per run, with its accuracy on `dev` and `test`."""
+        return pd.DataFrame(
+            {**run.names, **(100 * (rows.gold == rows.predicted).groupby(rows.split).mean())}
+            for (run, _), rows in zip(self.done, self._each(), strict=True)
+        )

@@ -1,0 +1,251 @@
+"""The object that a notebook opens: it trains, shows what it finds, and keeps it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import pandas as pd
+from IPython import get_ipython
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from compound_lib._encoders.hub import exact_name
+from compound_lib._errors import refuse_if_outdated
+from compound_lib._files.archives import Arrays
+from compound_lib._files.paths import ShortNames
+from compound_lib._files.tables import map_text
+from compound_lib._jobs.jobs import Job
+from compound_lib._jobs.keys import digest
+from compound_lib._jobs.workers import run_jobs
+from compound_lib._notebook import teaching
+from compound_lib._notebook.folder import ResultFolder, file_name
+from compound_lib._notebook.parameters import NO_SETTING
+from compound_lib._notebook.results import Results, Run
+from compound_lib._notebook.tables import paragraph, to_html, to_latex, verdict_lines
+from compound_lib._notebook.watch import Watch
+from compound_lib.plots import change_texts, description
+from compound_lib.stats import LEVEL, judge, qualified
+
+Size = TypeVar("Size")
+
+
+class SystemExit(Exception):
+    """Ends a notebook early. papermill counts an exception of this name as success."""
+
+    def _render_traceback_(self) -> list[str]:
+        return []
+
+
+class Study:
+    """`open_study` makes one for compounds, and `open_question` for a `question` on tagging.
+
+    `plan` turns the arguments of `train` into runs. `dataset` is the data that the parameters
+    name, and its attributes are the study's too, as in `study.compounds`. `describe` gives the
+    study's entry in run.json, with the `hashes` of its inputs and the hub `encoders` that it uses.
+    `content` gives something that changes when its files do.
+    """
+
+    def __init__(
+        self,
+        parameters: Any,
+        plan: Callable[..., Iterable[Run]],
+        describe: Callable[[], dict[str, Any]],
+        *,
+        content: Callable[[], object],
+        dataset: Any = None,
+        question: str | None = None,
+        notice: str = "",
+        summary: str = "",
+    ) -> None:
+        self.parameters, self.plan, self.describe = parameters, plan, describe
+        self.dataset, self.question, self.notice, self.summary = dataset, question, notice, summary
+        self.content = content
+        self.folder: ResultFolder | None = None
+        self.declared: dict[str, object] = {}  # the parameters that the notebook lists
+        self.short = ShortNames(asdict(parameters).values())
+        self.watch = Watch({}, set(), {})
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in dir(vars(self).get("dataset")) or name.startswith("_"):
+            raise AttributeError(f"A study has no attribute {name!r}.")
+        return getattr(self.dataset, name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *dir(self.dataset)})
+
+    def _repr_html_(self) -> str:
+        said = [self.summary]
+        if "seeds" in self.declared:
+            said.append(f"Seeds: {self.parameters.seeds}.")
+        if self.parameters.quick:
+            said.append("This is a quick run: it shows that things work, and nothing more.")
+        return paragraph(self.short(" ".join(said).strip()))
+
+    def start(self, watch: Watch, changes: Mapping[str, object]) -> Self:
+        """Ties the study to its notebook, and opens the result folder, if any."""
+        self.watch = watch
+        if watch.in_notebook:
+            settings = {n: v for n, v in asdict(self.parameters).items() if n not in NO_SETTING}
+            watch.opened(digest(settings, self.content()))
+        declared = {*watch.values, *changes}
+        if not watch.typed:
+            declared |= self.parameters.training()
+        self.declared = dict.fromkeys(sorted(declared)) | watch.typed
+        if self.parameters.out:
+            self.open_folder(self.parameters.out, self.declared)
+        return self
+
+    def open_folder(self, out: str, declared: Mapping[str, object]) -> None:
+        """Notes these parameters in run.json. Only the values of a user's own are taken."""
+        ours, entry = asdict(self.parameters), self.describe()
+        declared = ours | dict(declared) if self.question else declared
+        values = {name: ours.get(name, value) for name, value in declared.items()}
+        entry["parameters"] = {name: value for name, value in values.items() if name != "out"}
+        entry["notice"], encoders = self.notice, entry.pop("encoders")
+        self.folder = ResultFolder(out)
+        self.folder.refuse_inputs_inside(ours[name] for name in ours.keys() - NO_SETTING)
+        self.short = ShortNames([*ours.values(), *values.values(), out])
+        ignored = NO_SETTING | self.parameters.locating
+        if aside := self.folder.start(self.short.within(entry), ignored, self.question):
+            self.say(
+                "The result folder held results for other data or settings. They are now in its "
+                f"folder earlier/{aside.name}."
+            )
+        for encoder in encoders:
+            self.uses(encoder)
+
+    def uses(self, encoder: str) -> str:
+        """Notes the revision of a hub model in run.json, and returns the name that it was given."""
+        name, _, revision = exact_name(encoder).rpartition("@")
+        if self.folder and name and not Path(name).is_absolute():
+            self.folder.note("revisions", {name: revision})
+        return encoder
+
+    def size(self, *, quick: Size, default: Size, full: Size) -> Size:
+        """The one of three values that suits the parameters `quick` and `full`."""
+        if self.parameters.quick:
+            return quick
+        return full if self.parameters.full else default
+
+    def run(self, jobs: Sequence[Job]) -> list[Arrays]:
+        """The result of each job. Finished ones come from the cache."""
+        with self.watch.training():
+            done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
+        return [done[job.key] for job in jobs]
+
+    def finish(self, planned: Iterable[Run]) -> Results:
+        """Runs their jobs, and lists them in the result folder."""
+        with self.watch.training():
+            runs = list(planned)
+        training = self.parameters.training()
+        if self.folder and not training <= self.declared.keys():
+            self.declared |= dict.fromkeys(sorted(training))
+            self.open_folder(str(self.folder.path), self.declared)
+        by_seed = sorted(runs, key=lambda run: run.seed)  # the runs of one seed share some work
+        jobs = [run.job for run in by_seed]
+        done = dict(zip(jobs, self.run(jobs), strict=True))
+        results = Results([(run, done[run.job]) for run in runs], self.watch.check)
+        if self.folder and not self.folder.lists(results.runs):
+            if not self.question:
+                self.folder.add_to_list("predictions.csv", results.predictions)
+            self.folder.add_to_list("runs.csv", map_text(results.runs, self.short))
+        return results
+
+    def train(self, *arguments: Any, **options: Any) -> Results:
+        """Trains what is not yet in the cache.
+
+        For compounds: `train(models, variants=None, seeds=None)`.
+        For taggers: `train(make_setup, learner, seeds=None, **grid)`.
+        """
+        return self.finish(self.plan(*arguments, **options))
+
+    def judged(self, gains: pd.DataFrame, languages: int | None = None) -> pd.DataFrame:
+        """Adds a verdict on each gain. `languages` counts them, if those were resampled."""
+        return judge(gains, self.parameters.seeds, self.parameters.quick, languages)
+
+    def say(self, text: str, caveat: bool = False) -> None:
+        """Shows a sentence. A `caveat` is repeated on the report's first page."""
+        self.watch.check()
+        if get_ipython():
+            text = self.short(text)
+            shown = {"text/html": paragraph(text), "text/plain": text}
+            display(shown, raw=True, metadata={"caveat": text} if caveat else {})
+        else:
+            print(text)
+
+    def say_which_differ(
+        self, gains: pd.DataFrame, baseline: str, seeds: int | None = None
+    ) -> None:
+        """Shows a sentence on the table that `compare` returns."""
+        clear = [
+            f"{model} is {'better' if gain > 0 else 'worse'} on {' '.join(reversed(where))}"
+            for (*where, model), gain in gains.gain[gains.p < LEVEL].items()
+        ]
+        found = "; ".join(clear) or "no difference is distinguishable from noise"
+        given = self.parameters
+        self.say(f"Against {baseline}: {qualified(found, seeds or given.seeds, given.quick)}.")
+
+    def _with_notice(self, caption: str) -> str:
+        return f"{caption} Data: {self.notice}." if self.notice else caption
+
+    def latex(self, table: pd.DataFrame, caption: str, digits: int = 2) -> str:
+        return to_latex(table, self._with_notice(caption), digits)
+
+    def table(
+        self, table: pd.DataFrame, name: str, caption: str, digits: int = 2, rows: int | None = None
+    ) -> None:
+        """Keeps the table, and shows it: all of it, or so many `rows`."""
+        self.watch.check()
+        refuse_if_outdated(table)
+        table, caption = map_text(table, self.short), self.short(self._with_notice(caption))
+        if self.folder:
+            self.folder.add_table(table, name, caption, digits, rows)
+        table = table.iloc[:rows]
+        shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}
+        about: dict[str, object] = {"table": file_name(name)}
+        if {"low", "high", "verdict"} <= set(table.columns):  # for the report's first page
+            about |= {"verdicts": verdict_lines(table), "caption": caption}
+        display(shown, raw=True, metadata=about)
+
+    def figure(self, figure: Figure, name: str, shows: str = "") -> None:
+        """`shows` describes it to a reader who cannot see it. By default, its labels do."""
+        self.watch.check()
+        change_texts(figure, self.short)
+        shows = self.short(shows or description(figure))
+        if self.notice:
+            figure.supxlabel(f"Data: {self.notice}", fontsize="x-small", color="dimgrey")
+        if layout := figure.get_layout_engine():  # once, and not for each copy: it is slow
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        if self.folder:
+            self.folder.add_figure(figure, name)
+        display(figure, metadata={"figure": file_name(name), "shows": shows})
+
+    def explore(
+        self, view: Callable[[str], object], label: str, start: str | Sequence[str], ask: str = ""
+    ) -> None:
+        """A widget for the argument of `view`, under `ask`. In a batch run, just the first view."""
+
+        def checked(choice: str) -> object:
+            self.watch.check()
+            return view(choice)
+
+        self.watch.check()
+        if teaching.someone_is_there():
+            if ask:
+                self.say(ask)
+            display(teaching.widget(checked, label, start))
+        elif start:
+            first = start if isinstance(start, str) else start[0]
+            self.say(f"{label}: {first}")
+            teaching.show_view(view, first)
+
+    def check(self, answer: object, expected: object, hint: str = "") -> None:
+        self.say(teaching.feedback(answer, expected, hint))
+
+    def stop(self, reason: str) -> None:
+        self.say(reason, caveat=True)
+        if teaching.someone_is_there() and (shell := get_ipython()):  # JupyterLab shows no error
+            shell.set_custom_exc((SystemExit,), lambda *_, **__: [])
+        raise SystemExit

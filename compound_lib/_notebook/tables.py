@@ -1,0 +1,118 @@
+"""Tables as HTML and LaTeX. Whatever a label or a word says, it stays text."""
+
+import html
+import re
+from itertools import cycle
+from textwrap import wrap
+
+import numpy as np
+import pandas as pd
+
+from compound_lib._files.tables import map_text
+
+LEFT = ' style="text-align: left"'
+LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a line break, [ and * would be read as its options
+    "*": "{*}",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "–": "--",
+    "×": r"$\times$",
+    "ρ": r"$\rho$",
+    "\u200b": r"\hfil\penalty0\hfilneg{}",  # a line may end here
+}
+WRAP = 30  # characters across a column
+FLOAT = r"""\begin{table}
+\centering\footnotesize
+\providecommand{\resizebox}[3]{#3}%% with graphicx, a large table shrinks to fit the page
+\resizebox{!}{\ifdim\height>0.42\textheight0.42\textheight\else\height\fi}{%%
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+%s}}
+\caption{%s}
+\end{table}
+"""
+
+
+def rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
+    def text(value: object, digits: int) -> str:
+        if pd.isna(value):
+            return "–"
+        return f"{value:z.{digits}f}" if isinstance(value, float) else str(value)
+
+    cells = {
+        position: [text(value, 3 if name == "p" else digits) for value in column]
+        for position, (name, column) in enumerate(table.items())
+    }
+    return pd.DataFrame(cells, table.index, dtype=object).set_axis(table.columns, axis=1)
+
+
+def is_prose(column: pd.Series) -> bool:
+    return bool(column.astype("str").str.contains("[a-z],? [a-z]|[A-Z], [A-Z]").any())
+
+
+def paragraph(text: str) -> str:
+    return f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</p>'
+
+
+def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
+    """The claim, verdict and effect of each row. The effect is the column before `low`."""
+    effects, lines = table.iloc[:, table.columns.get_loc("low") - 1], []
+    for effect, (name, row) in zip(effects, table.iterrows(), strict=True):
+        shown = "" if pd.isna(effect) else f"{effect:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]"
+        if row.verdict.startswith(("not dist", "no clear")) and (row.low > 0 or row.high < 0):
+            tests = table.p.count() if "p" in table else len(table)
+            shown += f". The interval leaves out zero, but the verdict allows for {tests} tests"
+            shown += " and for the control." if "control_gain" in table else "."
+        claim = str(name)
+        if type(name) is tuple:
+            others = (
+                f"{level}: {part}" for level, part in zip(table.index.names, name, strict=True)
+            )
+            claim = f"{name[0]} ({', '.join([*others][1:])})"
+        lines.append((claim, row.verdict, shown))
+    return lines
+
+
+def _prose_on_the_left(cells: str, table: pd.DataFrame) -> str:
+    """Labels and prose, each with its heading."""
+    prose = [is_prose(column) for _, column in table.items()]
+    styles = cycle(LEFT if left else "" for left in prose)
+    for name in *filter(None, table.index.names), *table.columns[np.array(prose, bool)]:
+        heading = html.escape(str(name), quote=False)
+        cells = cells.replace(f"<th>{heading}</th>", f"<th{LEFT}>{heading}</th>", 1)
+    return re.sub("<td>", lambda _: f"<td{next(styles)}>", cells)
+
+
+def to_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
+    cells = rounded(table, digits).to_html(border=0, classes="tex2jax_ignore mathjax_ignore")
+    cells = re.sub(r"(\[[\d.]+,) (?=[\d.]+\])", r"\1&nbsp;", cells)  # an interval stays on one line
+    return f"<div>{_prose_on_the_left(cells, table)}<em>{paragraph(caption)}</em></div>"
+
+
+def latex_text(text: str) -> str:
+    """Escaped. A word that is wider than a column, such as a path, may be broken."""
+    text = re.sub(rf"\S{{{WRAP + 1},}}", lambda word: "\u200b".join(wrap(word[0], 10)), text)
+    return text.translate(str.maketrans(LATEX))
+
+
+def to_latex(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
+    """A `table` environment. It needs the booktabs package."""
+
+    def column_format(cells: pd.Series | pd.Index, align: str) -> str:
+        wraps = any(len(str(text)) > WRAP for text in cells)
+        return f"p{{{WRAP // 2}em}}" if wraps else align
+
+    cells = rounded(table, digits)
+    levels = [cells.index.get_level_values(at) for at in range(cells.index.nlevels)]
+    formats = [column_format(level, "l") for level in levels]
+    formats += [column_format(own, "l" if is_prose(own) else "r") for _, own in cells.items()]
+    tabular = map_text(cells, latex_text).style.to_latex(
+        column_format="".join(formats), hrules=True, multirow_align="naive", multicol_align="c"
+    )
+    return FLOAT % (tabular.rstrip(), latex_text(caption))

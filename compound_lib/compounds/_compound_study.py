@@ -1,0 +1,225 @@
+"""What a notebook on compounds opens: its parameters, its data and vectors, and its runs."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields, replace
+from functools import cached_property
+from itertools import count, product
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic.dataclasses import dataclass
+
+from compound_lib._encoders.lookup import (
+    Vectors,
+    identify_source,
+    is_encoder,
+    lookup_vectors,
+    training_vectors,
+)
+from compound_lib._errors import InputError, UnavailableError, warn
+from compound_lib._files.tables import SPLITS
+from compound_lib._jobs.keys import digest
+from compound_lib._notebook.parameters import Count, Folds, RunParameters
+from compound_lib._notebook.results import Run
+from compound_lib._notebook.study import Study
+from compound_lib._notebook.watch import Watch
+from compound_lib.compounds import paper
+from compound_lib.compounds._builders import MODELS, Builder, Settings, name_of
+from compound_lib.compounds._data import SAMPLE_NOTICE, load_compounds
+from compound_lib.compounds._training.network_job import builder_of, network_job
+from compound_lib.compounds.splits import (
+    label_names,
+    require_labels,
+    scored_items,
+    task_names,
+    training_rows,
+    vocabulary,
+)
+
+Models = Iterable[str | Builder] | Mapping[str, str | Builder]
+Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed
+COMMON = 0.01  # the share of train from which a relation counts in "paper macro-F1"
+
+
+@dataclass(frozen=True)
+class Parameters(RunParameters, Settings):
+    seeds: Count = 10
+    data: str | None = None
+    tasks: str | None = None
+    word_form: str = "form"
+    split_by: str = "random"
+    extended: bool = False
+    encoder: str | None = None
+    full: bool = False
+    folds: Folds = 5
+
+    locating: ClassVar = frozenset({"data", "tasks", "word_form", "split_by", "vectors"})
+
+    def shortened(self) -> Self:
+        return replace(self, seeds=1, folds=2, epochs=min(self.epochs, 2))
+
+    @classmethod
+    def training(cls) -> set[str]:
+        return {field.name for field in fields(Settings)} | {"vectors", "seeds", "quick"}
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+
+
+def _load(given: Parameters) -> tuple[str, pd.DataFrame]:
+    name = given.data or "fares2016"
+    try:
+        return name, load_compounds(name, word_form=given.word_form, split_by=given.split_by)
+    except UnavailableError as error:
+        if given.data:
+            raise
+        warn(f"The paper's data could not be had, so the sample is used. {error}")
+        return "sample", load_compounds("sample", word_form=given.word_form)
+
+
+def _choose_tasks(compounds: pd.DataFrame, wanted: str | None) -> list[str]:
+    known = task_names(compounds)
+    if not wanted:
+        if len(known) > 2:
+            warn(f"Using the first two of {', '.join(known)}. Choose others with `tasks`.")
+        return known[:2]
+    tasks = list(dict.fromkeys(name.strip().lower() for name in wanted.split(",")))
+    if len(tasks) > 2 or set(tasks) - set(known):
+        raise InputError(f"tasks must be one or two of {', '.join(known)}, not {wanted!r}")
+    return tasks
+
+
+def _common_labels(compounds: pd.DataFrame, task: str) -> list[str]:
+    shares = training_rows(compounds)[task].value_counts(normalize=True)
+    return shares.index[shares >= min(COMMON, shares.max())].tolist()
+
+
+def _named(models: Models) -> dict[str, Builder]:
+    """The builders by name. Two of one name are numbered, so that their runs are never pooled."""
+    if isinstance(models, Mapping):
+        return {name: builder_of(model) for name, model in models.items()}
+    found: dict[str, Builder] = {}
+    for builder in dict.fromkeys(map(builder_of, models)):
+        if (name := name_of(builder)) in found:
+            free = next(f"{name} {n}" for n in count(2) if f"{name} {n}" not in found)
+            warn(f"Two models are named {name!r}, so the later one is listed as {free!r}.")
+            name = free
+        found[name] = builder
+    return found
+
+
+class Dataset:
+    """The compounds that the parameters name, with at most two `tasks`, and their vectors.
+
+    `scored` lists, for each task, the relations that "paper macro-F1" averages over. A notebook
+    that `cross_validates` sets the split aside, so it needs no labels in dev or test.
+    """
+
+    def __init__(self, parameters: Parameters, cross_validates: bool) -> None:
+        self.parameters = parameters
+        self.data, compounds = _load(parameters)
+        self.tasks = _choose_tasks(compounds, parameters.tasks)
+        self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
+        labelled = self.compounds[self.tasks].groupby(self.compounds.split).count()
+        if cross_validates and not labelled.reindex(SPLITS, fill_value=0).all(axis=None):
+            self.compounds["split"] = self.compounds.split.where(
+                self.compounds.split == "unused", "train"
+            )
+        require_labels(self.compounds, self.tasks, ["train"] if cross_validates else list(SPLITS))
+        self.words = vocabulary(self.compounds)
+        self.models = list(MODELS if len(self.tasks) == 2 else MODELS[:1])
+        self.has_paper = self.data == "fares2016" and self.tasks == list(paper.SCORED)
+        common = {task: _common_labels(self.compounds, task) for task in self.tasks}
+        self.scored = paper.SCORED if self.has_paper else common
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        return training_vectors(self.parameters.vectors, self.words)
+
+    def _vectors_for(self, data: pd.DataFrame) -> Vectors:
+        """Ours, followed by those of any words that a variant brought in."""
+        new = pd.Index(vocabulary(data)).difference(self.words)
+        if new.empty:
+            return self.vectors
+        ours, more = self.vectors, lookup_vectors(self.parameters.vectors, new)
+        found_by = pd.concat([ours.found_by, more.found_by])
+        return Vectors(np.vstack([ours.matrix, more.matrix]), found_by)
+
+    def _items(self, data: pd.DataFrame, task: str) -> pd.DataFrame:
+        """What a variant's run is scored on: its own dev and test rows, with their own labels.
+
+        If those are still our rows, they keep our words as their names. So a variant that hides a
+        word is compared with the others compound by compound.
+        """
+        items = scored_items(data, task)
+        ours = self.compounds.reindex(items.index)
+        if ours.left.notna().all() and ours[task].equals(items.gold):
+            items[["left", "right"]] = ours[["left", "right"]].to_numpy()
+        return items.reset_index(drop=True)
+
+    def describe(self) -> dict[str, Any]:
+        source = self.parameters.vectors
+        hashes = {"data": digest(self.compounds.to_csv()), "vectors": digest(self.vectors.matrix)}
+        encoders = [source] if is_encoder(source) else []
+        return {"data": self.data, "hashes": hashes, "encoders": encoders}
+
+    def beside(self, table: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
+        """The table with the paper's values as a column, if the data is the paper's."""
+        if not self.has_paper:
+            return table
+        return table.assign(paper=published.reorder_levels(table.index.names).reindex(table.index))
+
+    def plan(
+        self,
+        models: Models,
+        variants: Mapping[str, Variant] | None = None,
+        seeds: int | None = None,
+    ) -> Iterator[Run]:
+        """A run of each model on each task, variant and seed. A model is a name or a builder."""
+        variants = variants or {"": lambda compounds, task, seed: compounds}
+        settings, unsplit = self.parameters.settings, self.compounds.drop(columns="split")
+        grid = product(_named(models).items(), variants, range(seeds or self.parameters.seeds))
+        for (model, builder), variant, seed in grid:
+            learns = getattr(builder, "learns", None)
+            change = variants[variant]
+            seen = {task: change(self.compounds.copy(), task, seed) for task in self.tasks}
+            for task, data in seen.items():
+                # One multi-task job serves all the tasks that see the same data.
+                main = [t for t in self.tasks if seen[t].equals(data)]
+                main = main if learns == "all" else [task]
+                # These runs are the ones that transfer is likely to start from.
+                keep = learns == "one" and data.drop(columns="split").equals(unsplit)
+                vectors = self._vectors_for(data)
+                job, outputs = network_job(data, vectors, settings, builder, main, seed, keep)
+                items = self._items(data, task)
+                labels, prefix = label_names(data, task), f"{outputs.index(task)}/"
+                yield Run(job, model, task, seed, items, variant, labels, prefix)
+
+
+def load_study(parameters: Parameters, cross_validates: bool = False) -> Study:
+    """Reads the data, and touches no result folder."""
+    dataset = Dataset(parameters, cross_validates)
+    notice = SAMPLE_NOTICE if dataset.data == "sample" else ""
+    summary = (
+        f"Data: {notice or dataset.data} ({len(dataset.compounds):,} compounds; labels: "
+        f"{' and '.join(dataset.tasks)}). Vectors: {parameters.vectors}."
+    )
+    return Study(
+        parameters,
+        dataset.plan,
+        dataset.describe,
+        content=lambda: [dataset.compounds, identify_source(parameters.vectors)],
+        dataset=dataset,
+        notice=notice,
+        summary=summary,
+    )
+
+
+def open_study(namespace: Mapping[str, object] | None = None, **changes: object) -> Study:
+    """A study of compounds, from the parameters among a notebook's `globals()` and keywords."""
+    watch = Watch(namespace or {}, Parameters.names(), changes)
+    parameters = Parameters.read(watch.values, **changes)
+    study = load_study(parameters, "folds" in {*watch.values, *changes})
+    return study.start(watch, changes)

@@ -1,0 +1,1 @@
+"""How the models of part one are trained."""

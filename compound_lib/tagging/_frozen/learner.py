@@ -1,0 +1,240 @@
+"""The default learner: a light network that reads a frozen encoder's vectors, and spelling."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import zip_longest
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from compound_lib._errors import InputError
+from compound_lib._files.archives import under_prefix, with_prefix
+from compound_lib._jobs.backend import tf
+from compound_lib._jobs.keys import digest
+from compound_lib._jobs.training import compiled_graph, recently_made, train_epochs
+from compound_lib.tagging._bigru.batches import round_up
+from compound_lib.tagging._frozen import trust
+from compound_lib.tagging._frozen.graph import CHUNK, Graph, Reader, Trained
+from compound_lib.tagging._frozen.spelling import choose_features, feature_ids, spelling_features
+from compound_lib.tagging._frozen.steps import ACTIVATIONS, KINDS, run_steps
+from compound_lib.tagging._model import Model
+from compound_lib.tagging._vectors import ContextVectors, encode
+from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.networks import three_readers
+from compound_lib.tagging.setup import Setup, sentence_texts, stretches
+
+BATCH, WARM_UP = 128, 0.05
+RATE = 0.1  # Adam's peak learning rate, times the root of the steps
+LEAST_STEPS = 100
+PASSES = 5  # over the main corpus
+MANY_LABELS = 50  # with more, most are rare, and training is three times as long
+FOLDS, HELD_OUT = 3, 1500  # to fit the trust, folds are held out in turn until so many words were
+
+
+def steps_for(words: int, labels: int) -> int:
+    steps = max(LEAST_STEPS, round_up(math.ceil(PASSES * words / BATCH), CHUNK))
+    return 3 * steps if labels > MANY_LABELS else steps
+
+
+@dataclass(frozen=True)
+class FrozenModel(Model):
+    """It tags in NumPy. A network that cannot be written as plain steps tags through `in_keras`."""
+
+    in_keras: Sequence[Reader | None] = field(default=(), repr=False)
+    network = "frozen"
+
+    def readings(self, vectors: np.ndarray, ids: np.ndarray) -> list[list[np.ndarray]]:
+        """For each task, the logits of each reader of each of the networks."""
+        about, scaled = self.details, (vectors - self.arrays["centre"]) / self.arrays["scale"]
+        found: list[list[np.ndarray]] = [[] for _ in self.tasks]
+        for number, (program, in_keras) in enumerate(zip_longest(about["programs"], self.in_keras)):
+            if in_keras:
+                outputs = in_keras([scaled, ids])
+            else:
+                weights = under_prefix(f"network/{number}", self.arrays)
+                outputs = run_steps(program, weights, [scaled, ids])
+            for own, first in zip(found, about["first_outputs"], strict=True):
+                own += outputs[first : first + about["readers"]]
+        return found
+
+    def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
+        vectors = self.vectors(words) if self.vectors else encode(self.encoder, sentences_of(words))
+        if "features" not in self.arrays:  # format 2 had one reader, of the vectors alone
+            return [own for (own,) in self.readings(vectors, np.zeros(0))]
+        readings = self.readings(
+            vectors, feature_ids(spelling_features(words), self.arrays["features"])
+        )
+        scores = []
+        for at, labels in enumerate(self.tasks.values()):
+            memory = under_prefix(f"task/{at}", self.arrays)
+            found, seen = trust.evidence(readings[at], words, labels, memory)
+            scores.append(trust.weighed(found, seen, memory["trust"]))
+        return scores
+
+    def standalone(self) -> Self:
+        if any(self.in_keras):
+            raise InputError(
+                "This network can be compared but not saved: a saved tagger holds the layers "
+                f"{', '.join(KINDS)}, with the activations {', '.join(ACTIVATIONS)}, and ends in "
+                "logits."
+            )
+        return super().standalone()
+
+
+def _draw(rows: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+    """`n` of the rows, in passes over them all."""
+    passes = np.tile(rows, (math.ceil(n / len(rows)), 1))
+    return rng.permuted(passes, axis=1).ravel()[:n]
+
+
+class _Training:
+    """A setup as arrays, to train on all of its words or on some."""
+
+    def __init__(self, learner: "Frozen", setup: Setup, seed: int) -> None:
+        self.learner, self.setup, self.seed = learner, setup, seed
+        self.vectors, self.gold = learner.vectors(setup.train), setup.label_ids()
+        self.source = setup.train.source.to_numpy()
+        self.tasks = {task: setup.labels(task) for task in setup.outputs}
+        self.heads = [setup.tasks.index(task) for task in setup.outputs]
+        self.most_labels = setup.train[self.source == 0][[*setup.outputs]].nunique().max()
+        features = spelling_features(setup.train)
+        labelled, is_main = (self.gold >= 0).any(axis=1), self.source == 0
+        yours, borrowed = features[labelled & is_main], features[labelled & ~is_main]
+        self.known, n_features = choose_features(yours, borrowed)
+        self.ids = feature_ids(features, self.known)
+
+        main = self.vectors[self.source == 0]
+        sample = main[:: len(main) // 2000 + 1].astype("float32")
+        variance = sample.var(axis=0)
+        self.centre = sample.mean(axis=0)
+        self.scale = np.sqrt(variance + 0.01 * variance.mean() + 1e-6)
+
+        # Rounded up, so that corpora can share a compiled graph. The spare outputs are never read.
+        n_labels = [round_up(len(setup.labels(task).names), 32) for task in setup.tasks]
+        own_tasks = np.flatnonzero((self.gold[is_main] >= 0).any(axis=0))
+        heads_alone = max([*own_tasks, *self.heads]) + 1
+
+        def graph_with(heads: int) -> Graph:
+            shape = learner.builder, self.vectors.shape[1], n_features, n_labels[:heads]
+            return compiled_graph(digest(*shape), lambda: Graph(*shape))
+
+        self.alone = graph_with(heads_alone)
+        self.with_sources = graph_with(len(n_labels)) if self.source.any() else None
+
+    def _run(self, graph: Graph, usable: np.ndarray) -> Trained:
+        """Trains the graph on the `usable` words."""
+        gold = self.gold[:, : graph.tasks]
+        labelled = usable & (gold >= 0).any(axis=1)
+        sources = [
+            np.flatnonzero(labelled & (self.source == n)) for n in np.unique(self.source[labelled])
+        ]
+        steps = steps_for(len(sources[0]), self.most_labels)
+        batches, shares = [], []
+        for at, rows in enumerate(sources):
+            rng = np.random.default_rng([self.seed, at])
+            batches.append(_draw(rows, steps * BATCH, rng).reshape(steps, BATCH))
+            shares += [min(1, len(rows) / len(sources[0])) / BATCH] * BATCH
+        drawn, done = np.hstack(batches), (np.arange(steps) + 0.5) / steps
+        pace = np.minimum(done / WARM_UP, 1 - done).astype("float32")
+        peak = tf.constant(self.learner.learning_rate or RATE / np.sqrt(steps), "float32")
+
+        def chunk(number: int) -> float:
+            now = slice(number * CHUNK, (number + 1) * CHUNK)
+            words = self.vectors[drawn[now]], self.ids[drawn[now]], gold[drawn[now]]
+            scaling = self.centre, self.scale
+            return float(
+                graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
+            )
+
+        graph.restart(self.seed)
+        (progress,) = train_epochs(chunk, [lambda: np.nan], list, steps // CHUNK)
+        return graph.as_trained(self.ids[labelled].max(), progress.record())
+
+    def _run_alone(self, usable: np.ndarray) -> Trained:
+        """On the main corpus. That comes out the same in each arm of a trial, so it is kept."""
+        rows = usable & (self.source == 0)
+        words = self.vectors[rows], self.ids[rows], self.gold[rows, : self.alone.tasks]
+        key = digest(words, self.centre, self.scale, self.seed, self.learner.learning_rate)
+        train = partial(self._run, self.alone, rows)
+        return recently_made(self.alone.trained, key, train, most=FOLDS + 1)
+
+    def model(self, usable: np.ndarray) -> FrozenModel:
+        """Trained on the `usable` words, and with no trust yet."""
+        networks = [self._run_alone(usable)]
+        if self.with_sources:
+            networks.append(self._run(self.with_sources, usable))
+        arrays = {"centre": self.centre, "scale": self.scale, "features": self.known}
+        for number, network in enumerate(networks):
+            arrays |= with_prefix(f"network/{number}", network.weights)
+        for at, (head, labels) in enumerate(zip(self.heads, self.tasks.values(), strict=True)):
+            own = self.source == 0
+            gold = np.where(usable, self.gold[:, head], -1)[own]
+            arrays |= with_prefix(
+                f"task/{at}", trust.memory_of(self.setup.train[own], gold, labels)
+            )
+        encoder = self.learner.vectors.encoder
+        return FrozenModel(
+            source=encoder.name,
+            tasks=self.tasks,
+            details={
+                "programs": [network.program for network in networks],
+                "readers": self.alone.readers,
+                "first_outputs": [head * self.alone.readers for head in self.heads],
+                "bits": encoder.bits,
+            },
+            arrays=arrays,
+            parameters={"encoder": encoder.name},
+            record=networks[-1].record,
+            vectors=self.learner.vectors,
+            in_keras=[network.in_keras for network in networks],
+        )
+
+    def trust_weights(self) -> list[np.ndarray]:
+        """For each task. A held-out sentence leaves the sources too."""
+        readers = self.alone.readers * (2 if self.with_sources else 1)
+        weights = [trust.usual_weights(readers, own) for own in self.tasks.values()]
+        texts, is_main = sentence_texts(self.setup.train), self.source == 0
+        labelled = (self.gold >= 0).any(axis=1)
+        if texts[is_main & labelled].nunique() < FOLDS:
+            return weights
+        folds = (stretches(texts[is_main & labelled], FOLDS) + self.seed) % FOLDS
+        per_fold = len(folds) / FOLDS
+        scored: list[list[tuple[np.ndarray, ...]]] = [[] for _ in self.tasks]
+        for fold in range(min(FOLDS, math.ceil(HELD_OUT / per_fold))):
+            held_out = texts.isin(texts[folds.index[folds == fold][: 10 * HELD_OUT]]).to_numpy()
+            model, rows = self.model(~held_out), held_out & is_main
+            readings = model.readings(self.vectors[rows], self.ids[rows])
+            for at, labels in enumerate(self.tasks.values()):
+                memory = under_prefix(f"task/{at}", model.arrays)
+                found, seen = trust.evidence(readings[at], self.setup.train[rows], labels, memory)
+                scored[at].append((found, seen, self.gold[rows, self.heads[at]]))
+        for at, parts in enumerate(scored):
+            founds, seens, golds = zip(*parts, strict=True)
+            joined = np.concatenate(founds, axis=1), np.hstack(seens), np.hstack(golds)
+            weights[at] = trust.fit_trust(*joined, weights[at])
+        return weights
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """Each step takes a batch from the main corpus, and one from each source.
+
+    So the main task trains alike with any sources. One that is smaller than the main corpus counts
+    for as much less. A source can also mislead, so a second network learns from the main corpus
+    alone, and the tagger weighs the readers of both. The last step is kept: dev chooses nothing.
+    """
+
+    vectors: ContextVectors
+    builder: Callable[..., Any] = three_readers
+    learning_rate: float | None = None
+    name = "frozen encoder"
+
+    def fit(self, setup: Setup, seed: int = 0) -> FrozenModel:
+        training = _Training(self, setup, seed)
+        weights = training.trust_weights()
+        model = training.model(np.ones(len(setup.train), bool))
+        trusted = {f"task/{at}/trust": own for at, own in enumerate(weights)}
+        return replace(model, arrays=model.arrays | trusted).having_learnt(setup)

@@ -1,0 +1,151 @@
+"""A trained tagger: plain arrays and a description, in memory and in its file."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from tqdm import tqdm
+
+from compound_lib._encoders.encoder import Encoder, progress_stream
+from compound_lib._errors import InputError
+from compound_lib._files.archives import Arrays, save_model
+from compound_lib.tagging._labels import Labels
+from compound_lib.tagging._provenance import Source, sentence_hashes, sources_of
+from compound_lib.tagging._vectors import Lookup, encode
+from compound_lib.tagging.setup import Setup
+from compound_lib.tagging.spans import main_score, sentence_starts
+
+KIND, FORMAT = "tagger", 4
+PROBE = ["The", "2", "cats", "sleep", ",", "og", "hunden", "gør", "."]
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a learner's `fit` returns. Each learner has a subclass, which computes the `scores`.
+
+    `source` names its encoder or its vectors, `tasks` are the columns that it fills in, and
+    `parameters` are the estimator's. Until it is `standalone`, it reads the `vectors` that it was
+    trained with.
+    """
+
+    source: str | None
+    tasks: dict[str, Labels]
+    details: dict[str, Any]
+    arrays: Arrays = field(repr=False)
+    parameters: dict[str, Any] = field(default_factory=dict)
+    record: Arrays = field(default_factory=dict, repr=False)  # of its training; it is not saved
+    vectors: Lookup | None = field(default=None, repr=False)
+    corpora: list[Source] = field(default_factory=list)  # formats 1 to 3 list none
+
+    network: ClassVar[str]
+    batch: ClassVar[int] = 10_000  # words at a time, which bounds the memory that tagging needs
+
+    @property
+    def task(self) -> str:
+        return next(iter(self.tasks))
+
+    def having_learnt(self, setup: Setup) -> Self:
+        """The tagger, with a record of the corpora and the sentences that it was trained on."""
+        learnt = {"sentences": np.unique(sentence_hashes(setup.train))}
+        return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt)
+
+    def too_high(self, words: pd.DataFrame, predicted: np.ndarray) -> str:
+        """What to say of a score on words with `gold` tags, if it learnt any of their sentences."""
+        was_learnt = np.isin(sentence_hashes(words), self.arrays.get("sentences", []))
+        is_scored = words.gold.notna().to_numpy()
+        if not (was_learnt & is_scored).any():
+            return ""
+        said = (
+            f"{(was_learnt & is_scored).sum():,} of the {is_scored.sum():,} words scored are in "
+            "sentences that the tagger learnt, which flatters it."
+        )
+        if (is_scored & ~was_learnt).any():
+            measure, score = main_score(words[~was_learnt], predicted[~was_learnt])
+            said += f" On the others, its {measure} is {score:.2f}%."
+        return said
+
+    def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
+        """Each task's logits, a row per word."""
+        raise NotImplementedError
+
+    def _in_batches(self, words: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+        """Which of the words are in each batch, and their scores."""
+        starts = sentence_starts(words)
+        batches = np.flatnonzero(starts)[starts.cumsum() - 1] // self.batch
+        silent = len(words) <= self.batch or self.vectors is not None
+        for number in tqdm(
+            np.unique(batches), "Tagging", ncols=70, file=progress_stream(), disable=silent
+        ):
+            try:
+                yield batches == number, self.scores(words[batches == number])
+            except InputError:
+                raise
+            except (KeyError, ValueError) as error:
+                raise InputError("This tagger is damaged: its weights do not fit it.") from error
+
+    def annotate(
+        self, words: pd.DataFrame, kept: Mapping[str, pd.Series] | None = None
+    ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each task, the tag of each word and its probability.
+
+        `words` needs the columns `sentence` and `word`. `kept` has any tags that are to stay.
+        """
+        found = {task: (np.empty(len(words), object), np.empty(len(words))) for task in self.tasks}
+        for rows, scores in self._in_batches(words):
+            for (task, labels), logits in zip(self.tasks.items(), scores, strict=True):
+                given = kept[task][rows] if kept and task in kept else None
+                tags, confidence = found[task]
+                tags[rows], confidence[rows] = labels.decode(logits, words[rows], given)
+        return found
+
+    def tag(self, words: pd.DataFrame) -> np.ndarray:
+        """The main task's tag for each word."""
+        return self.annotate(words)[self.task][0]
+
+    def probabilities(self, words: pd.DataFrame, task: str | None = None) -> pd.DataFrame:
+        """A row per word, and a column per tag of a task, by default the main one."""
+        labels, at = self.tasks[task or self.task], list(self.tasks).index(task or self.task)
+        found = np.empty((len(words), len(labels.names)), "float32")
+        for rows, scores in self._in_batches(words):
+            found[rows] = softmax(scores[at][:, : len(labels.names)], axis=1)
+        return pd.DataFrame(found.T, labels.written).groupby(level=0).sum().T.set_axis(words.index)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """Taggers of formats 1 and 2 name no bits, and read in 32."""
+        bits = self.details.get("bits", 32)
+        encoder = Encoder.of(str(self.source), bits, self.details.get("heeds_padding", True))
+        if "probe" in self.arrays:
+            now, then = encode(replace(encoder, bits=32), [PROBE]), self.arrays["probe"]
+            if now.shape != then.shape or not np.allclose(now, then, 0.05, 0.05):
+                raise InputError(f"{self.source} is no longer the encoder of this tagger.")
+        return encoder
+
+    def standalone(self) -> Self:
+        """The tagger as it is saved. It notices if an encoder in a local folder is replaced."""
+        local = self.encoder.content
+        probe = {"probe": encode(replace(self.encoder, bits=32), [PROBE])} if local else {}
+        return replace(self, arrays=probe | self.arrays, vectors=None)
+
+    def description(self) -> dict[str, Any]:
+        tasks = {task: asdict(labels) for task, labels in self.tasks.items()}
+        about: dict[str, Any] = {"network": self.network, "tasks": tasks, "source": self.source}
+        about |= {"details": self.details, "parameters": self.parameters}
+        return about | {"corpora": self.corpora}
+
+    def save(self, path: Path) -> None:
+        model = self.standalone() if self.record else self
+        save_model(path, KIND, FORMAT, model.description(), model.arrays)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)}  # for joblib: without Keras
+
+
+def dev_score(dev: pd.DataFrame, labels: Labels, scores: np.ndarray) -> float:
+    """The score by which an epoch is chosen."""
+    return main_score(dev, labels.decode(scores, dev)[0])[1]

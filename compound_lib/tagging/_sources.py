@@ -1,0 +1,160 @@
+"""Reads a user's corpus and the sources that might help it, as the commands name them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from compound_lib._errors import InputError, UnavailableError, warn
+from compound_lib._files.entity_tags import are_entities
+from compound_lib._files.paths import ShortNames
+from compound_lib._files.tokens import read_tokens
+from compound_lib.tagging._published import (
+    ENTITIES,
+    PUBLISHED,
+    TODAYS_POS,
+    can_lend,
+    published_name,
+)
+from compound_lib.tagging.corpora import CorpusFiles, is_file, label_columns, subset, task_name
+from compound_lib.tagging.setup import check_size, label_types, standard_set, without_sentences
+
+POOL, POOL_WORDS = "all-languages", 1000  # the source that pools corpora, and the words of each
+SOURCE_WORDS = 20_000  # of a published corpus, unless the user's is larger
+
+
+class Inputs(NamedTuple):
+    """The arguments of `combine`. `corpus` has a column for each task to fill in."""
+
+    corpus: pd.DataFrame
+    sources: dict[str, pd.DataFrame]
+
+
+def lent_words(name: str, task: str, words: int) -> pd.DataFrame:
+    """So many training words of a published corpus, with its usual labels as `task`."""
+    files = CorpusFiles.open(name, only_train=True)
+    return subset(files.table(**{task: files.choose()}), train=words)
+
+
+def published_with_tag_set(
+    corpus: pd.DataFrame, words: int = POOL_WORDS, most: int | None = None
+) -> dict[str, pd.DataFrame]:
+    """So many training words of each published corpus with its tag set, but none of its own.
+
+    A published corpus borrows from no other of its language.
+    """
+    task, own = label_columns(corpus)[0], PUBLISHED.language.get(corpus.language.iloc[0])
+    tag_set = standard_set(label_types(corpus[corpus.split == "train"], task))
+    known = {"POS": TODAYS_POS, "entities": ENTITIES, None: []}[tag_set]
+    if tag_set == "entities":  # they are rare, and few corpora have them
+        words *= 4
+    found: dict[str, pd.DataFrame] = {}
+    try:
+        lenders = [name for name in known if can_lend(name) and PUBLISHED.language[name] != own]
+        for name in lenders[:most]:
+            lent = lent_words(name, task, words)
+            kept = without_sentences(lent, corpus)
+            if len(kept) and standard_set(label_types(lent, task)) == tag_set:
+                found[name] = kept
+    except UnavailableError as error:
+        warn(f"Using only the {len(found)} published corpora at hand. {error}")
+    return found
+
+
+def _pool(corpus: pd.DataFrame, kind: str) -> pd.DataFrame:
+    found = published_with_tag_set(corpus) if kind == "also" else {}
+    if not found:
+        raise InputError(
+            f"{POOL} is for `also`, and only where a published corpus has your tag set: "
+            "universal POS tags, or the entities PER, ORG and LOC."
+        )
+    return pd.concat(found.values(), ignore_index=True)
+
+
+def _lender(language: str, for_entities: bool) -> str | None:
+    """The published corpus that a language lends: one with today's tags, if it has any."""
+    name = published_name(language, ENTITIES) if for_entities else None
+    if name := name or published_name(language, TODAYS_POS):
+        if not can_lend(name):
+            raise InputError(
+                f"Today's {PUBLISHED.language[name]} treebank is all one test file, and no test "
+                "file is lent. If you will never score on it, give its path as the source."
+            )
+        return name
+    if name := published_name(language):
+        warn(f"{language} has only the tags of Universal Dependencies 1, where a copula is a VERB.")
+    return name
+
+
+def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.DataFrame:
+    """The training words of a SOURCE. `kind` is aux or also."""
+    tasks, train = label_columns(corpus), corpus[corpus.split == "train"]
+    if not is_file(name) and name.lower() == POOL:
+        return _pool(corpus, kind)
+    if not is_file(name) and (found := own.train.find(name)):
+        if kind == "also" or task_name(found) in tasks:
+            why = (
+                "is the task itself"
+                if task_name(found) in tasks
+                else "is another task: give it as aux"
+            )
+            raise InputError(f"The column {name!r} {why}.")
+        words = replace(own, files={"train": own.train}).table(**{f"aux {found}": found})
+        return words[words.sentence.isin(train.sentence)]
+
+    place, wanted = name, ""
+    names_sheet = is_file(name) and name.count("#") == 1
+    if "#" in name and not names_sheet and not Path(name).expanduser().is_file():
+        place, _, wanted = name.rpartition("#")
+    for_entities = kind == "also" and are_entities(train[tasks[0]].unique())
+    lender = None if is_file(place) else _lender(place, for_entities)
+    if not (lender or is_file(place) or Path(place).expanduser().exists()):
+        raise InputError(
+            f"{kind}: {name!r} is no file, no published language, and no column of "
+            f"{own.train.path}. {own.train.listed()}"
+        )
+    files = CorpusFiles.open(lender or place, [wanted], only_train=True)
+    if kind == "also":
+        columns = {task: found for task in tasks[1:] if (found := files.train.find(task))}
+        words = files.table(**{tasks[0]: files.choose(wanted, like=tasks[0])} | columns)
+    else:
+        if not wanted and is_file(name) and files.train.conllu and "deprel" in files.train.columns:
+            wanted = "deprel"
+        words = files.table(**{f"aux {ShortNames([name])(name)}": files.choose(wanted)})
+    words = words[words.split == "train"]
+    return subset(words, train=max(SOURCE_WORDS, len(train))) if lender else words
+
+
+def read_inputs(
+    data: str | Path,
+    task: str | Sequence[str] | None = None,
+    aux: Sequence[str] = (),
+    also: Sequence[str] = (),
+    words: int | None = None,
+    word_column: str | None = None,
+    **other_files: Path | None,
+) -> Inputs:
+    """A corpus, cut to so many training `words`, and its sources. docs/tagger.md has the forms.
+
+    `dev=FILE` or `test=FILE` takes the place of that split.
+    """
+    tasks: Sequence[str | None] = [task] if isinstance(task, str) else task or [None]
+    # A language or a file names no column, and may be spelt like the file's first word.
+    asked = [*tasks, *(name for name in aux if not published_name(name) and not is_file(name))]
+    files = CorpusFiles.open(data, asked, word_column)
+    for split, path in other_files.items():
+        if path:
+            file = read_tokens(path, asked=asked, words=word_column)
+            files = replace(files, files=files.files | {split: file})
+    columns = {task_name(column): column for column in map(files.choose, tasks)}
+    corpus = subset(files.table(**columns), train=words)
+    for column in columns:  # before any source is downloaded
+        check_size(corpus[corpus.split == "train"], column, files.name)
+    sources, short = {}, ShortNames([*aux, *also])
+    for kind, names in ("aux", aux), ("also", also):
+        for name in dict.fromkeys(names):
+            called = f"{name} ({kind})" if name in aux and name in also else name
+            sources[short(called)] = _source(name, kind, files, corpus)
+    return Inputs(corpus, sources)
