@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.pages import definitions
 from compound_lib._notebook.advice import HELPS, Advice
 from compound_lib.metrics import accuracy
-from compound_lib.stats import SENTENCE, multi_bootstrap
+from compound_lib.stats import multi_bootstrap
 
 TRIALS, SOURCES, SEEDS = 200, 50, 10
 SENTENCES, LENGTH, FOLDS, ROUNDS = 25, 20, 5, 2  # as in the walk-through
@@ -38,8 +38,10 @@ def trial(rng: np.random.Generator, true_gain: float) -> dict[str, tuple[float, 
     guesses = pd.concat(sources, names=["source"]).reset_index("source")
     folds = pd.Series(np.arange(SENTENCES) * FOLDS // SENTENCES)
     ways = {
-        "on all words": [PAGE.pick_without(None, guesses, folds)] * FOLDS,
-        "without the fold": [PAGE.pick_without(fold, guesses, folds) for fold in range(FOLDS)],
+        "on all words": [PAGE.pick_without(None, guesses, folds, accuracy)] * FOLDS,
+        "without the fold": [
+            PAGE.pick_without(fold, guesses, folds, accuracy) for fold in range(FOLDS)
+        ],
     }
     found = {}
     for way, picks in ways.items():
@@ -54,7 +56,7 @@ def trial(rng: np.random.Generator, true_gain: float) -> dict[str, tuple[float, 
             for arm, rows in arms.items():
                 scored = rows[rows.sentence.map(folds) == fold]
                 runs.append(scored.assign(arm=arm, seed=number // ROUNDS))
-        draws = multi_bootstrap(pd.concat(runs), accuracy, ["arm"], SENTENCE, 1000)
+        draws = multi_bootstrap(pd.concat(runs), accuracy, ["arm"], resamples=1000)
         row = Advice(draws, SEEDS).table.iloc[0]
         found[way] = row.gain, row.verdict == HELPS
     return found

@@ -156,7 +156,7 @@ def tagger(folder: Path) -> None:
     os.environ.update(WORKER_ENVIRONMENT)
     corpus = load_treebank("en")
     vectors = WordVectors.of("minilm").only([corpus])
-    learner = BiGRU(taggers.Settings(bypass=True, epochs=1), vectors)
+    learner = BiGRU(taggers.BiGRUSettings(bypass=True, epochs=1), vectors)
     model = learner.fit(combine(corpus, tasks=["pos"]))
     rate = (corpus.split == "train").sum() / model.record["history"][0, 2]
     print(f"  training, with the tracing of its graph: {rate:,.0f} words a second")

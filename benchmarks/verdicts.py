@@ -13,6 +13,7 @@ from compound_lib.metrics import accuracy, macro_f1
 from compound_lib.stats import (
     LEVEL,
     compare,
+    correlation_bootstrap,
     interval,
     judge,
     multi_bootstrap,
@@ -22,7 +23,8 @@ from compound_lib.stats import (
 
 Rng = np.random.Generator
 SEEDS, FEW = 10, 499  # resamples of a correlation, which are slow
-auxiliary_tasks, similarity, transfer = map(definitions, ["12", "13", "14"])
+auxiliary_tasks = definitions("12")
+transfer = definitions("14")
 
 
 def mean_over_languages(rng: Rng, n: int) -> pd.DataFrame:
@@ -61,7 +63,7 @@ def similarity_over_pairs(rng: Rng, n: int) -> pd.DataFrame:
         pd.DataFrame({"model": model, "seed": 0, "gold": gold, "predicted": gold + noise})
         for model, noise in enumerate(rng.normal(size=(2, n)))
     )
-    draws = similarity.correlation_draws(table.assign(set="any"), FEW)["Pearson", "any"]
+    draws = correlation_bootstrap(table, ["model"], FEW)["Pearson"]
     return judge(summarise((draws[0] - draws[1]).to_frame()), SEEDS)
 
 

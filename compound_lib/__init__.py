@@ -14,15 +14,26 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # else one process t
 warnings.filterwarnings("ignore", "IProgress not found")  # our progress bars are text
 
 _HOMES = {
+    "Advice": "_notebook.advice",
+    "Compiled": "_jobs.compiled",
     "CompoundClassifier": "compounds.classifier",
+    "InputError": "_errors",
+    "Job": "_jobs.jobs",
+    "Run": "_notebook.results",
     "Tagger": "tagging.tagger",
     "gather_results": "_notebook.folder",
+    "keras": "_jobs.backend",
     "label_information": "metrics",
+    "layers": "_jobs.backend",
     "load_compounds": "compounds._data",
     "load_corpus": "tagging.corpora",
     "lookup_vectors": "_encoders.lookup",
     "open_question": "tagging._question",
     "open_study": "compounds._compound_study",
+    "published_file": "_files.downloads",
+    "summary_table": "_notebook.findings",
+    "tf": "_jobs.backend",
+    "train_epochs": "_jobs.training",
 }
 __all__ = list(_HOMES)
 
@@ -32,3 +43,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "compounds", "metrics", "plots", "stats", "tagging"]

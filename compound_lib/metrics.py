@@ -8,6 +8,17 @@ import pandas as pd
 from scipy.stats import entropy as _entropy
 from scipy.stats import rankdata
 
+__all__ = [
+    "accuracy",
+    "calibration_error",
+    "correlation",
+    "entropy",
+    "error",
+    "macro_f1",
+    "span_f1",
+    "weighted_f1",
+]
+
 
 @dataclass(frozen=True)
 class Counts:

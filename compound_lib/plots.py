@@ -18,6 +18,16 @@ from matplotlib.ticker import MaxNLocator
 
 from compound_lib._errors import refuse_if_outdated, some_of
 
+__all__ = [
+    "curves",
+    "heat_maps",
+    "intervals",
+    "legend_above",
+    "panels",
+    "scatters",
+    "training_curves",
+]
+
 sns.set_theme(style="whitegrid", palette="colorblind", font_scale=0.9)
 mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.92"})
 mpl.rcParams["text.hinting"] = "no_hinting"  # else text outgrows its margin at another resolution

@@ -2,7 +2,11 @@
 
 The Multi-Bootstrap resamples seeds and test items together.
 A predictions table has `gold`, `predicted`, `seed`, columns that say which system a row belongs
-to (`by`), and columns that name the item, or the group of items, to resample (`unit`).
+to (`by`), and columns that name the item, or the group of items, to resample (`unit`). By default
+the unit is the `sentence`, or else the compound: `left` and `right`.
+
+A table of *draws* has a column for each quantity. Its row 0 is what was observed, and the others
+are resamples. So arithmetic on its columns gives the draws of any gain, mean or ratio.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,13 +18,34 @@ from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
 from compound_lib._errors import InputError, refuse_if_outdated
-from compound_lib.metrics import Counts, Metric
+from compound_lib.metrics import Counts, Metric, correlation
+
+__all__ = [
+    "compare",
+    "correlation_bootstrap",
+    "detectable",
+    "gains_over",
+    "group_bootstrap",
+    "in_points",
+    "interval",
+    "mean_bootstrap",
+    "multi_bootstrap",
+    "score_table",
+    "seed_scores",
+    "shuffled",
+    "side_by_side",
+    "summarise",
+    "verdict",
+]
 
 LEVEL = 0.05
 ENOUGH_SEEDS = 10  # with fewer, equal models are called different too often: docs/method.md
 RESAMPLES = 4000
 MANY = 200  # groups. With fewer, resamples vary too little, and are spread out
-COMPOUND, SENTENCE = ("left", "right"), ("sentence",)  # the units that each part resamples
+COMPOUND = ("left", "right")
+UNCLEAR = "no clear effect"
+OF_A_CLAIM = {"gain": "holds", "loss": "reversed"}  # the words for a clear effect
+OF_A_CANDIDATE = {"gain": "helps", "loss": "hurts"}
 Columns = Sequence[str]
 
 
@@ -121,7 +146,7 @@ def multi_bootstrap(
     predictions: pd.DataFrame,
     metric: Metric | Mapping[str, Metric],
     by: Columns,
-    unit: Columns = COMPOUND,
+    unit: Columns | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -131,6 +156,7 @@ def multi_bootstrap(
     seeds. So any arithmetic on columns is a paired comparison, ready for `summarise`.
     """
     metrics = metric if isinstance(metric, Mapping) else {"": metric}
+    unit = unit or (["sentence"] if "sentence" in predictions else COMPOUND)
     units = predictions.groupby(list(unit), dropna=False).ngroup().to_numpy()
     systems, n_units = _systems(predictions, by, units), units.max() + 1
     chunk = max(1, min(500, 10**7 // n_units))
@@ -151,7 +177,7 @@ def multi_bootstrap(
 
 def group_bootstrap(
     groups: pd.Series,
-    statistic: Callable[[np.ndarray], Mapping[Any, float]],
+    statistic: Callable[[np.ndarray], Mapping[Any, float] | np.ndarray],
     resamples: int = RESAMPLES,
     seed: int = 0,
     bound: float = np.inf,
@@ -167,6 +193,40 @@ def group_bootstrap(
     return widened(pd.DataFrame(map(statistic, drawn)), len(names), -bound, bound)
 
 
+def mean_bootstrap(table: pd.DataFrame, resamples: int = RESAMPLES) -> pd.DataFrame:
+    """Draws of each column's mean, from resampling the rows, such as languages."""
+    values = table.to_numpy(float)
+    groups = pd.Series(range(len(table)))
+    draws = group_bootstrap(groups, lambda rows: np.nanmean(values[rows], axis=0), resamples)
+    return draws.set_axis(table.columns, axis=1)
+
+
+def correlation_bootstrap(
+    predictions: pd.DataFrame, by: Columns, resamples: int = 1000
+) -> pd.DataFrame:
+    """Draws of Pearson's and Spearman's correlation of `predicted` with `gold`, times 100.
+
+    The index names the items, which are resampled together with the seeds. Systems that have as
+    many items see the same resamples, so differences between their columns are paired.
+    """
+
+    def drawn(count: int, stream: int) -> np.ndarray:
+        rng = np.random.default_rng([0, stream])
+        return np.vstack([np.arange(count), rng.integers(count, size=(resamples, count))])
+
+    columns = {}
+    for measure, ranks in {"Pearson": False, "Spearman": True}.items():
+        for system, rows in predictions.groupby(list(by), sort=False):
+            runs = rows.pivot(columns="seed", values="predicted")
+            items = drawn(len(runs), stream=0)
+            seeds = drawn(len(runs.columns), stream=1)
+            gold = rows.gold.groupby(level=0).first().to_numpy()[items]
+            each_run = [correlation(run[items], gold, ranks) for run in runs.to_numpy().T]
+            means = np.take_along_axis(np.column_stack(each_run), seeds, 1).mean(axis=1)
+            columns[measure, *system] = widened(pd.DataFrame(100 * means), len(runs), -100, 100)[0]
+    return _frame(columns, by, measured=True)
+
+
 def holm(p: pd.Series) -> pd.Series:
     """p-values corrected for their number (Holm 1979). Missing ones stay missing."""
     order = np.argsort(p.to_numpy())
@@ -174,13 +234,13 @@ def holm(p: pd.Series) -> pd.Series:
     return pd.Series(corrected.clip(max=1)[np.argsort(order)], p.index)
 
 
-def interval(draws: pd.DataFrame) -> pd.DataFrame:
-    """A row per column of `draws`: the observed value and its 95% percentile interval."""
+def interval(draws: pd.DataFrame, name: str = "mean") -> pd.DataFrame:
+    """A row per column of `draws`: the observed value, under `name`, and its 95% interval."""
     refuse_if_outdated(draws)
     low, high = (draws.iloc[1:].quantile(q) for q in (LEVEL / 2, 1 - LEVEL / 2))
     known = draws.iloc[0].isna() | draws.iloc[1:].notna().any()  # one group bounds nothing
     low, high = low.where(known, -np.inf), high.where(known, np.inf)
-    return pd.DataFrame({"mean": draws.iloc[0], "low": low, "high": high})
+    return pd.DataFrame({name: draws.iloc[0], "low": low, "high": high})
 
 
 def raw_p(differences: pd.DataFrame) -> pd.Series:
@@ -192,14 +252,14 @@ def raw_p(differences: pd.DataFrame) -> pd.Series:
 
 def summarise(differences: pd.DataFrame) -> pd.DataFrame:
     """`interval`, and the p-value against zero, Holm-corrected over the columns."""
-    return interval(differences).rename(columns={"mean": "gain"}).assign(p=holm(raw_p(differences)))
+    return interval(differences, "gain").assign(p=holm(raw_p(differences)))
 
 
 def score_table(
     predictions: pd.DataFrame,
     metric: Metric | Mapping[str, Metric],
     by: Columns = ("task", "model"),
-    unit: Columns = COMPOUND,
+    unit: Columns | None = None,
 ) -> pd.DataFrame:
     """Each system's mean, its standard deviation over seeds, and its 95% interval."""
     table = interval(multi_bootstrap(predictions, metric, by, unit))
@@ -222,7 +282,7 @@ def compare(
     metric: Metric | Mapping[str, Metric],
     baseline: str = "STL",
     by: Columns = ("task", "model"),
-    unit: Columns = COMPOUND,
+    unit: Columns | None = None,
 ) -> pd.DataFrame:
     """Each system's gain over the one whose last `by` column is `baseline`."""
     return summarise(gains_over(multi_bootstrap(predictions, metric, by, unit), baseline))
@@ -239,18 +299,29 @@ def qualified(finding: str, seeds: int, quick: bool = False) -> str:
     return finding if seeds >= ENOUGH_SEEDS else f"{finding} (provisional)"
 
 
-def verdict(gain: float, high: float, p: float, claimed: float = np.nan) -> str:
+def verdict(
+    gain: float,
+    high: float,
+    p: float,
+    claimed: float = np.nan,
+    words: Mapping[str, str] = OF_A_CLAIM,
+) -> str:
+    """The verdict on a gain, from the high end of its interval, its `p`, and any claimed size."""
     if np.isnan(p):
         return "cannot be tested on this data"
     if p >= LEVEL:
-        return "not distinguishable from noise"
+        return UNCLEAR
     if gain < 0:
-        return "reversed"
-    return "smaller than claimed" if high < claimed else "holds"
+        return words["loss"]
+    return "smaller than claimed" if high < claimed else words["gain"]
 
 
 def judge(
-    gains: pd.DataFrame, seeds: int, quick: bool = False, groups: int | None = None
+    gains: pd.DataFrame,
+    seeds: int,
+    quick: bool = False,
+    groups: int | None = None,
+    words: Mapping[str, str] = OF_A_CLAIM,
 ) -> pd.DataFrame:
     """Adds a verdict on each row of `summarise`, as a claim of a gain as large as `paper`.
 
@@ -259,5 +330,38 @@ def judge(
     """
     if groups:
         gains = gains.assign(p=gains.p.clip(lower=min(1, gains.p.count() * 2 * 0.5**groups)))
-    rows = gains.reindex(columns=["gain", "high", "p", "paper"]).to_numpy()
-    return gains.assign(verdict=[qualified(verdict(*row), groups or seeds, quick) for row in rows])
+    rows = gains.reindex(columns=["gain", "high", "p", "paper"]).itertuples()
+    found = [verdict(row.gain, row.high, row.p, row.paper, words) for row in rows]
+    return gains.assign(verdict=[qualified(said, groups or seeds, quick) for said in found])
+
+
+def in_points(row: Any) -> str:
+    """A row with `gain`, `low` and `high`, as "+2.4 points (+1.2 to +3.6)"."""
+    return f"{row.gain:+z.1f} points ({row.low:+z.1f} to {row.high:+z.1f})"
+
+
+def side_by_side(table: pd.DataFrame, levels: list[str]) -> pd.DataFrame:
+    """A score table for reading: `levels` across, and `mean [low, high]` in each cell."""
+    ours = [f"{row.mean:.1f} [{row.low:.0f}, {row.high:.0f}]" for row in table.itertuples()]
+    cells = pd.Series(ours, table.index)
+    if "paper" in table:
+        published = table.paper.map("{:.1f}".format, na_action="ignore")
+        both = pd.DataFrame({"ours": cells, "paper": published})
+        cells = both.rename_axis(columns="source").stack()
+    columns = cells.reset_index().set_index(levels).index.unique()
+    return cells.unstack(levels).reindex(cells.index.droplevel(levels).unique(), columns=columns)
+
+
+def shuffled(
+    labels: pd.Series, seed: int | np.random.Generator, within: pd.Series | None = None
+) -> pd.Series:
+    """The labels in a random order: a control that keeps their frequencies and not their meaning.
+
+    A missing label stays where it is. Labels move only among rows that agree in `within`.
+    """
+    rng, values = np.random.default_rng(seed), labels.to_numpy(object, copy=True)
+    rows = np.flatnonzero(labels.notna())
+    groups = np.zeros(len(rows)) if within is None else within.to_numpy()[rows]
+    for members in pd.Series(rows).groupby(groups, dropna=False).indices.values():
+        values[rows[members]] = rng.permutation(values[rows[members]])
+    return pd.Series(values, labels.index, labels.dtype, labels.name)

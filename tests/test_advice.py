@@ -6,12 +6,14 @@ import pytest
 from corpora import english_corpus
 
 from benchmarks.pages import definitions
+from compound_lib import open_question
 from compound_lib._commands.tagging import _folds_to_score
 from compound_lib._errors import InputError
-from compound_lib._notebook.advice import Advice, arms_of
+from compound_lib._notebook.advice import Advice
+from compound_lib.metrics import accuracy
 from compound_lib.tagging._frozen.learner import Frozen
 from compound_lib.tagging._vectors import ContextVectors
-from compound_lib.tagging.setup import combine, folds_of, sentence_texts
+from compound_lib.tagging.setup import combine, sentence_folds, sentence_texts
 
 
 def corpus(n, seed=0, task="pos"):
@@ -23,7 +25,7 @@ def corpus(n, seed=0, task="pos"):
 def page():
     train, usable = corpus(80), {"more": corpus(200)}
     given = pd.Series({"folds": 2})
-    own = {"on_dev": False, "fold_of": folds_of(train, "pos", 2), "arms": arms_of(usable)}
+    own = {"on_dev": False, "fold_of": sentence_folds(train, "pos", 2), "arms": Advice.arms(usable)}
     own |= {"rounds": 1, "best": None}
     return definitions("17", train=train, usable=usable, given=given, **own)
 
@@ -44,7 +46,7 @@ def test_the_seeds_take_turns_to_score_the_stretches_that_train_tagger_scores(pa
     assert ours[0] == ours[2] and sorted(ours[0] + ours[1]) == page.train.sentence.tolist()
     assert np.median(ours[0]) < 25 < 55 < np.median(ours[1])
 
-    own = {"on_dev": False, "train": page.train, "fold_of": folds_of(page.train, "pos", 5)}
+    own = {"on_dev": False, "train": page.train, "fold_of": sentence_folds(page.train, "pos", 5)}
     in_notebook = {tuple(definitions("17", **own).in_fold(fold).split) for fold in range(5)}
     assert in_notebook == {tuple(words.split) for words in _folds_to_score(page.train)}
 
@@ -58,7 +60,10 @@ def test_a_source_is_picked_without_the_words_that_judge_it(page):
         for name, own in right_in.items()
     )
     folds = pd.Series([0, 0, 0, 1])
-    assert [page.pick_without(fold, guesses, folds) for fold in (0, 1)] == ["steady", "lucky"]
+    assert [page.pick_without(fold, guesses, folds, accuracy) for fold in (0, 1)] == [
+        "steady",
+        "lucky",
+    ]
 
 
 def test_a_candidate_that_changes_nothing_does_not_lower_the_gain_that_would_show():
@@ -84,9 +89,9 @@ def test_a_candidate_that_counts_for_nothing_leaves_the_main_training_as_it_was(
     assert np.allclose(first, second, rtol=1e-3) and first[-1] < first[0] / 2
 
 
-def test_too_few_words_to_judge(page):
+def test_too_few_words_to_judge():
     with pytest.raises(InputError, match="Too few words to judge.*takes 200"):
-        page.check_size(corpus(20), "pos", 10)
+        open_question("q").need_enough(corpus(20))
 
 
 def test_to_help_a_candidate_must_beat_its_control_and_the_correction():
@@ -98,11 +103,12 @@ def test_to_help_a_candidate_must_beat_its_control_and_the_correction():
     advice = Advice(draws := pd.DataFrame(columns), 10)
     assert advice.table.verdict.tolist() == ["helps", "no clear effect", "hurts", "no clear effect"]
     assert advice.table.low["borderline"] > 0 and advice.table.control_gain["machinery"] == 3
-    assert advice.in_words("accuracy").startswith("Yes: use good. Adding good raises accuracy by 3")
+    said = advice.in_words("accuracy")
+    assert said.startswith("Yes: use good. Adding good changes accuracy by +3.0 points (+2.0 to")
     assert advice.smallest() == pytest.approx(0.5 * (2.5 + 0.84), rel=0.05)
-    assert Advice(draws[list(arms_of(["bad"]))], 10).in_words("").startswith("No:")
+    assert Advice(draws[list(Advice.arms(["bad"]))], 10).in_words("").startswith("No:")
 
-    one = draws[list(arms_of(["borderline"]))]
+    one = draws[list(Advice.arms(["borderline"]))]
     both = Advice(pd.concat({"first": one, "second": one}, axis=1, names=["task", "arm"]), 10)
     assert Advice(one, 10).winner() == "borderline" and both.winner("first") is None
 

@@ -100,7 +100,7 @@ def test_a_taggers_own_train_step_is_called_and_the_usual_one_changes_nothing(ne
         return replace(usual, builder=builder)
 
     setup = combine(invented_corpus(2)[:5])
-    usual = BiGRU(networks.Settings("learnt", None, dropout=0, epochs=2))
+    usual = BiGRU(networks.BiGRUSettings("learnt", None, dropout=0, epochs=2))
     if network == "three_readers":
         usual = Frozen(ContextVectors.of("minilm"))
     expected = losses(usual)
@@ -150,7 +150,7 @@ def test_a_key_of_a_grid_that_would_change_nothing_is_refused(grid, message):
         return combine(invented_corpus(5))
 
     with pytest.raises(InputError, match=message):
-        list(open_question("q").plan(setup, BiGRU(networks.Settings("learnt")), **grid))
+        list(open_question("q").plan(setup, BiGRU(networks.BiGRUSettings("learnt")), **grid))
 
 
 def test_a_mistyped_setting_is_refused():

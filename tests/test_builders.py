@@ -24,8 +24,7 @@ from compound_lib.compounds._builders import starts_from
 from compound_lib.compounds._training.network_job import network_job
 from compound_lib.tagging import networks as taggers
 from compound_lib.tagging._bigru.learner import BiGRU
-from compound_lib.tagging._question import word_vectors
-from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.setup import combine
 
 SOURCE = """
@@ -61,7 +60,6 @@ def trained(job):
         ("4", networks, ["TL_E", "TL_H", "TL_EH"]),
         ("5", networks, ["MTL_E", "MTL_F"]),
         ("11", taggers, ["bigru"]),
-        ("16", taggers, ["three_readers"]),
         ("17", taggers, ["three_readers"]),
     ],
 )
@@ -122,8 +120,9 @@ def test_a_builder_with_a_source_two_heads_of_logits_and_loss_weights(study):
     def mine(matrix, n_labels, source):
         hidden = source.get_layer("hidden")
         hidden.trainable = False
+        read = source.get_layer("relation_0").input
         heads = [layers.Dense(n, name=f"head_{at}") for at, n in enumerate(n_labels)]
-        network = keras.Model(source.input, [head(hidden.output) for head in heads])
+        network = keras.Model(source.input, [head(read) for head in heads])
         network.compile(keras.optimizers.SGD(0.1), loss_weights={"head_1": 0.0})
         return network
 
@@ -149,7 +148,7 @@ def test_training_leaves_the_callers_generators_alone(study):
         return random.random(), np.random.random()
 
     setup = combine(invented_corpus(5), tasks=["pos"])
-    for work in job_of(study, networks.STL).run, lambda: BiGRU(Settings("learnt")).fit(setup):
+    for work in job_of(study, networks.STL).run, lambda: BiGRU(BiGRUSettings("learnt")).fit(setup):
         assert draws(work) == draws(list)
 
 
@@ -163,7 +162,7 @@ def test_a_word_that_a_variant_brings_in_gets_its_own_vector(study):
 def test_a_word_outside_the_corpora_of_a_lookup_gets_its_own_vector(tmp_path):
     (file := tmp_path / "vectors").write_text("a 1 0 0\nb 0 1 0\nc 0 0 1\n")
     corpus = pd.DataFrame({"language": "xx", "word": [*"acb"]})
-    vectors = word_vectors(open_question("q", vectors=str(file))).only([corpus[:2]])
+    vectors = open_question("q", vectors=str(file)).word_vectors().only([corpus[:2]])
     assert vectors(corpus).argmax(axis=1).tolist() == [0, 2, 1]
 
 
@@ -177,7 +176,7 @@ def test_a_taggers_builder_with_a_source_probabilities_and_its_own_optimiser():
         network.compile(keras.optimizers.RMSprop(0.01), loss_weights=[1, 0][: len(sizes.labels)])
         return network
 
-    corpus, settings = invented_corpus(), Settings(None, epochs=2)
+    corpus, settings = invented_corpus(), BiGRUSettings(None, epochs=2)
     source = combine(corpus.replace({"word": {"ka": "kæ"}}), tasks=["pos"])
     setup, alone = combine(corpus), BiGRU(settings, builder=spelt)
     model = replace(alone, start_from=source).fit(setup)

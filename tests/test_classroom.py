@@ -37,7 +37,7 @@ sys.addaudithook(refuse)
 def laptop(cli, fares, tmp_path_factory):
     """A student's folder and environment. The teacher's own folder is gone."""
     teacher, student = map(tmp_path_factory.mktemp, ("teacher", "student"))
-    data = downloads.fetch_pinned("/nombank_dev.conll").parents[5]
+    data = downloads.published_file("/nombank_dev.conll").parents[5]
     with serving(data) as mirror, pytest.MonkeyPatch.context() as patch:
         patch.setattr(downloads, "HOME", teacher / "empty")
         for name, value in {"MIRROR": mirror, "DATA": "data", "CACHE": "cache"}.items():

@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 
 from compound_lib import CompoundClassifier, Tagger, load_corpus
 from compound_lib._errors import InputError
-from compound_lib._jobs.training import forget_graphs
+from compound_lib._jobs.compiled import forget_graphs
 from compound_lib.tagging._frozen.learner import Frozen
 from compound_lib.tagging._lemmas import Rules, rule_for
 from compound_lib.tagging._sources import read_inputs

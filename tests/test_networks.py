@@ -50,7 +50,7 @@ def both_ways(fast, plain):
 
 def test_the_defaults_are_the_papers():
     assert Settings() == Settings(False, 5, 50, 5, "adam", "sigmoid", 0.0)
-    hidden = network("STL").get_layer("hidden")
+    hidden = network("STL").get_layer("hidden").layers[0]
     assert hidden.kernel.shape == (16, 8) and hidden.activation is keras.activations.sigmoid
 
 

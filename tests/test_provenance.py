@@ -9,7 +9,7 @@ from corpora import english_corpus, invented_corpus, write
 
 from compound_lib import Tagger, load_corpus
 from compound_lib._errors import DataWarning, InputError
-from compound_lib._files.downloads import fetch, fetch_pinned
+from compound_lib._files.downloads import fetch, published_file
 from compound_lib._files.tokens import read_tokens
 from compound_lib.metrics import macro_f1
 from compound_lib.stats import score_table
@@ -26,7 +26,7 @@ def here(tmp_path, monkeypatch):
 
 
 def test_training_names_the_licences_and_evaluate_the_sentences_that_were_learnt(cli, real):
-    lent = real(fetch_pinned, "mr_ufal-ud-train.conllu")
+    lent = real(published_file, "mr_ufal-ud-train.conllu")
     mine = write(
         Path("mine.tsv"), subset(load_corpus("mr").query("split == 'dev'"), dev=150), "upos"
     )

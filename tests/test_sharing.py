@@ -6,20 +6,18 @@ import pytest
 from corpora import english_corpus, invented_corpus, write
 
 from benchmarks.pages import definitions
-from compound_lib import Tagger, label_information, load_corpus, open_question
+from compound_lib import Advice, Tagger, label_information, load_corpus, open_question
 from compound_lib._errors import InputError
-from compound_lib._notebook.advice import arms_of
 from compound_lib.tagging._frozen.learner import Frozen
-from compound_lib.tagging._question import Parameters
-from compound_lib.tagging._sources import published_with_tag_set, read_inputs
+from compound_lib.tagging._parameters import TaggingParameters
+from compound_lib.tagging._sources import published_sources, read_inputs
 from compound_lib.tagging._vectors import ContextVectors
-from compound_lib.tagging.analysis import resampled_scores
 from compound_lib.tagging.corpora import WORDS, sentences_of, subset
 from compound_lib.tagging.setup import combine, sentence_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::compound_lib._errors.DataWarning")
-SIZES = {"n_test": 0, "lent": 0}
-ranking = definitions("16", **SIZES, given=Parameters(epochs=3), question=open_question("q"))
+SIZES = {"tested": 0, "lent": 0}
+ranking = definitions("16", **SIZES, given=TaggingParameters(epochs=3), question=open_question("q"))
 
 
 def lookup(words):
@@ -63,17 +61,25 @@ def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path
     train, dev = (main[main.split == split] for split in ("train", "dev"))
     question, vectors = open_question("q", seeds=2, jobs=1), ContextVectors.of("minilm")
 
-    def predicted(page, make_setup, **grid):
-        results = question.train(make_setup, Frozen(vectors, page.three_readers), **grid)
+    def predicted(learner, make_setup, **grid):
+        results = question.train(make_setup, learner, **grid)
         return results.dev.groupby("seed").predicted.agg(list)
 
     def on_page_16(arm, seed):
-        return ranking.joined(main, {"related": sources["more.tsv"]}, None, arm, seed)
+        return ranking.in_arm(arm, main, None, {"related": sources["more.tsv"]}, seed)
 
-    first = predicted(ranking, on_page_16, arm=["with related"])
-    own = {"train": train, "dev": dev, "on_dev": True, "usable": sources, "arms": arms_of(sources)}
-    page = definitions("17", **own, rounds=1, best=None, given=Parameters())
-    second = predicted(page, page.trial, turn=[0], arm=["with more.tsv"])
+    first = predicted(Frozen(vectors), on_page_16, arm=["with related"])
+    own = {
+        "train": train,
+        "dev": dev,
+        "on_dev": True,
+        "usable": sources,
+        "arms": Advice.arms(sources),
+    }
+    page = definitions("17", **own, rounds=1, best=None, given=TaggingParameters())
+    second = predicted(
+        Frozen(vectors, page.three_readers), page.trial, turn=[0], arm=["with more.tsv"]
+    )
     given = "--also", more, "--encoder", "minilm", "--seed", 1, "--out", tmp_path / "model"
     cli("train-tagger", "--train", tmp_path, *given)
     third = sum(Tagger.load(tmp_path / "model").predict(sentences_of(dev)), [])
@@ -89,7 +95,7 @@ def test_a_source_teaches_what_the_corpus_lacks_and_entities_are_scored_by_span(
 
     learner = Frozen(ContextVectors.of("minilm"))
     results = open_question("q", seeds=1, jobs=1).train(setup, learner, source=["right", "wrong"])
-    right_score, wrong_score = resampled_scores(results, ["source"]).iloc[0]
+    right_score, wrong_score = results.bootstrap(["source"]).iloc[0]
     assert right_score > wrong_score + 10
     assert results.scores.test.iloc[1] > wrong_score + 5
 
@@ -135,11 +141,11 @@ def test_corruption_moves_mutual_information_alone_and_within_a_tag_not_even_tha
 
 def test_published_sources_share_the_tag_set_and_no_sentence(real):
     danish = subset(real(load_corpus, "da-entities"), train=3000, dev=0, test=0)[[*WORDS, "entity"]]
-    assert set(published_with_tag_set(danish, 1000)) == {"sk-entities", "sv-entities"}
-    copied = published_with_tag_set(danish.assign(language="mine"), 1500)["da-entities"]
+    assert set(published_sources(1000, like=danish)) == {"sk-entities", "sv-entities"}
+    copied = published_sources(1500, like=danish.assign(language="mine"))["da-entities"]
     assert 0 < len(copied) < 6000 and not set(sentence_texts(copied)) & set(sentence_texts(danish))
     own = corpus("pos")
-    assert published_with_tag_set(own.assign(pos=own.pos + "!"), 100) == {}
+    assert published_sources(100, like=own.assign(pos=own.pos + "!")) == {}
 
 
 def test_all_languages_pools_every_other_corpus_of_the_same_task(real):
@@ -161,4 +167,4 @@ def test_a_tag_set_is_judged_by_what_it_is_and_not_by_what_a_sample_holds(real):
 
 def test_offline_no_source_is_suggested_and_a_warning_says_why(no_data):
     with pytest.warns(match="only the 0 published"):
-        assert published_with_tag_set(corpus("pos"), 100) == {}
+        assert published_sources(100, like=corpus("pos")) == {}

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import compound_lib
-from compound_lib._jobs.jobs import Deferred, Job
+from compound_lib._jobs.jobs import Job
 from compound_lib._jobs.workers import run_jobs
 
 
@@ -27,14 +27,13 @@ def read_hidden(tmp_path):
     return lambda: {"value": np.array(int(Path(backwards[::-1]).read_text()))}
 
 
-@pytest.mark.parametrize("kind", [Job, Deferred])
-def test_a_file_that_went_into_an_input_counts(kind, read_hidden, tmp_path):
+def test_a_file_that_went_into_an_input_counts(read_hidden, tmp_path):
     def doubled(first):
         return {"value": 2 * first["value"]}
 
     for number in 1, 2:
         (tmp_path / "number").write_text(str(number))
-        assert value_of(Job(doubled, first=Job(doubled, first=kind(read_hidden)))) == 4 * number
+        assert value_of(Job(doubled, first=Job(doubled, first=Job(read_hidden)))) == 4 * number
 
 
 def test_a_file_that_is_read_from_c_counts(tmp_path):

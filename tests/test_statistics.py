@@ -8,9 +8,9 @@ from sklearn.metrics import accuracy_score, f1_score, mutual_info_score
 from benchmarks import verdicts
 from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
 from benchmarks.pages import definitions
-from compound_lib import metrics
+from compound_lib import metrics, open_study
 from compound_lib.compounds._builders import MODELS
-from compound_lib.compounds._compound_study import Parameters
+from compound_lib.compounds._compound_study import CompoundParameters
 from compound_lib.stats import (
     ENOUGH_SEEDS,
     compare,
@@ -23,6 +23,12 @@ from compound_lib.stats import (
 
 LABEL = st.sampled_from("abcd")
 claims = definitions("07")
+
+
+def judged(draws, **parameters):
+    study = open_study(data="sample", **parameters)
+    page = definitions("07", study=study, given=study.parameters)
+    return page.judge_claims(draws, None).verdict
 
 
 @given(st.lists(st.tuples(LABEL, LABEL), min_size=1))
@@ -103,7 +109,7 @@ def test_resampling_groups_does_not_count_repeats_as_evidence():
         (2, 3, 0.01, 2.5, "holds"),
         (2, 3, 0.01, np.nan, "holds"),
         (2, 3, 0.01, 8, "smaller than claimed"),
-        (2, 3, 0.06, 8, "not distinguishable from noise"),
+        (2, 3, 0.06, 8, "no clear effect"),
         (-2, -1, 0.01, 8, "reversed"),
     ],
 )
@@ -130,20 +136,20 @@ def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):
     scored = {"nombank": ["ARG1", "ARGM-TMP"], "pcedt": ["RSTR", "TWHEN"]}
     draws, by_seed = claims.our_effects(test, sample, scored)
     assert by_seed.iloc[0, 0] == pytest.approx(100 * (rows.nombank != "ARG1").mean() / 5)
-    found = claims.judge_claims(draws, None, ENOUGH_SEEDS).verdict.str.split().str[0].tolist()
-    assert found[:7] == ["holds", "not", "not", "not", "reversed", "holds", "reversed"]
+    found = judged(draws, seeds=ENOUGH_SEEDS).str.split().str[0].tolist()
+    assert found[:7] == ["holds", "no", "no", "no", "reversed", "holds", "reversed"]
     assert found[7] == "cannot"  # the sample has one test compound of two unseen words
     parts = claims.unseen_gain_by_frequency(test, sample, "nombank").gain
     assert parts.tolist() == pytest.approx([0, draws.iloc[0, 5]])
-    assert claims.judge_claims(draws, None, 3).verdict.str.endswith("(provisional)").all()
-    assert claims.judge_claims(draws, None, 1, quick=True).verdict.str.startswith("no v").all()
+    assert judged(draws, seeds=3).str.endswith("(provisional)").all()
+    assert judged(draws, quick=True).str.startswith("no v").all()
 
 
 def test_the_answer_does_not_count_memorizing_as_a_gain():
     stated = claims.contrasts(pd.DataFrame(), ["a", "b"]).columns
-    table = pd.DataFrame({"verdict": "not distinguishable from noise"}, stated)
+    table = pd.DataFrame({"verdict": "no clear effect"}, stated)
     table.loc[table.index[[3, 7]], "verdict"] = "holds"
-    page = definitions("07", first="a", second="b", given=Parameters())
+    page = definitions("07", first="a", second="b", given=CompoundParameters())
     assert "no clear gain" in page.answer(table, None)
     table.loc[table.index[1], "verdict"] = "smaller than claimed (provisional)"
     said = page.answer(table.assign(**{"paper's size": "ruled out"}), None)

@@ -15,10 +15,10 @@ from compound_lib.tagging._bigru.batches import Text, tagging_grids, training_gr
 from compound_lib.tagging._bigru.learner import BiGRU
 from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.learners import tagger_job
-from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.setup import combine
 
-LEARNER = BiGRU(Settings("learnt", bypass=True, epochs=3), auxiliary_weight=0.5)
+LEARNER = BiGRU(BiGRUSettings("learnt", bypass=True, epochs=3), auxiliary_weight=0.5)
 STORED = Path(__file__).parent / "stored"
 
 

@@ -19,10 +19,10 @@ from compound_lib._notebook.notebooks import (
     question_of,
 )
 from compound_lib._notebook.teaching import feedback, show_view, widget
-from compound_lib.compounds._compound_study import Parameters
+from compound_lib.compounds._compound_study import CompoundParameters
 from compound_lib.metrics import accuracy
 from compound_lib.stats import score_table
-from compound_lib.tagging._question import Parameters as PartTwo
+from compound_lib.tagging._parameters import TaggingParameters
 
 ALL = find_notebooks(["all"])
 every_notebook = pytest.mark.parametrize("path", ALL, ids=lambda path: path.stem)
@@ -45,9 +45,9 @@ def test_it_has_no_outputs_and_the_packages_defaults(path):
     exec(cell.source, {}, values := {})
     assert not outputs(path) and default_parameters(path) == values
     if question := question_of(path):
-        assert values.keys() <= PartTwo.names() and question == path.stem[3:]
+        assert values.keys() <= TaggingParameters.names() and question == path.stem[3:]
     else:
-        assert values.items() <= asdict(Parameters()).items()
+        assert values.items() <= asdict(CompoundParameters()).items()
 
 
 def test_the_reference_lists_each_parameter_with_its_notebooks_and_default():
@@ -116,19 +116,6 @@ def test_clicking_a_confusion_lists_its_compounds():
         [["a", "x", 2], ["b", "y", 1]],
         [["c", "z", 1]],
     ]
-
-
-def test_a_second_hidden_layer_can_be_added_as_notebook_3_invites():
-    page = definitions("03")
-
-    def deeper(matrix, n_labels, settings, start):
-        words, pair = page.two_words(matrix, settings)
-        hidden = page.hidden_layer(pair, settings, start)
-        hidden = page.hidden_layer(hidden, settings, start)
-        return page.keras.Model(words, page.softmax_layer(n_labels[0], start)(hidden))
-
-    network = page.build(deeper, np.ones((9, 4)), [3], Parameters().settings, seed=[0])
-    assert network.count_params() == 9 * 4 + (8 + 1) * 4 + (4 + 1) * 4 + (4 + 1) * 3
 
 
 def test_an_interval_stays_within_the_range_of_its_measure():

@@ -10,12 +10,12 @@ from compound_lib import open_question
 from compound_lib._encoders.hub import encoder_name
 from compound_lib._encoders.lookup import MULTILINGUAL
 from compound_lib._errors import InputError
-from compound_lib.stats import interval, summarise
+from compound_lib.stats import correlation_bootstrap, interval
 from compound_lib.tagging._bigru.learner import BiGRU, peak_rate
-from compound_lib.tagging._question import word_vectors
+from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.corpora import load_semantic_tags, load_treebank, subset
 from compound_lib.tagging.learners import tagger_job
-from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.setup import combine
 
 auxiliary_tasks, similarity, transfer, carrying = map(definitions, ["12", "13", "14", "15"])
@@ -48,7 +48,7 @@ def test_no_held_out_label_reaches_training_or_early_stopping(semantic, real):
 
     def job(english, german):
         setup = carrying.held_out_pair(english, pos, [german])
-        return tagger_job(BiGRU(Settings("learnt")), setup)
+        return tagger_job(BiGRU(BiGRUSettings("learnt")), setup)
 
     english, german = semantic["en"], semantic["de"]
     usual = job(english, german)
@@ -71,7 +71,7 @@ def test_a_language_never_met_reads_as_unknown_whatever_its_name():
         assert len(model.record["language_vectors"]) == 2
         return model.tag(setup.test).tolist()
 
-    settings = Settings("learnt", None, language_vectors=True, epochs=2)
+    settings = BiGRUSettings("learnt", None, language_vectors=True, epochs=2)
     first = predicted("ab")
     assert first[:2] == ["X", "Y"] and predicted("zz") == first
 
@@ -83,7 +83,7 @@ def test_each_language_gets_its_own_aligned_file(tmp_path):
 
     def vectors(**files):
         listed = ", ".join(f"{language}={tmp_path / name}" for language, name in files.items())
-        return word_vectors(open_question("q", vectors=listed))(corpus)
+        return open_question("q", vectors=listed).word_vectors()(corpus)
 
     assert vectors(Danish="da", EN="en").argmax(axis=1).tolist() == [1, 0, 1]
     for files, message in [
@@ -144,14 +144,14 @@ def test_a_centred_score_does_not_depend_on_the_other_test_pairs(pairs):
 
 def test_a_source_does_not_raise_the_learning_rate():
     def rate(epochs, *languages):
-        return peak_rate(np.repeat(range(len(languages)), languages), Settings(epochs=epochs))
+        return peak_rate(np.repeat(range(len(languages)), languages), BiGRUSettings(epochs=epochs))
 
     assert rate(6, 250, 4000) == rate(12, 250) == rate(6, 4000, 4000)
 
 
 def test_the_sentence_encoder_reaches_its_published_score(pairs):
     spanish = pairs[pairs.set == "SemEval es-es"]
-    scored = similarity.whole_sentences(spanish, encoder_name(MULTILINGUAL))
+    scored = similarity.whole_sentences(spanish, ContextVectors.of(encoder_name(MULTILINGUAL)))
     assert 100 * pearsonr(scored.gold, scored.predicted).statistic == pytest.approx(85.3, abs=1)
 
 
@@ -164,7 +164,7 @@ def test_correlations_are_means_over_seeds_and_their_resamples_are_paired():
         for model, scale in (("a", 1), ("b", 2))
         for seed, run in enumerate(runs)
     )
-    draws = similarity.correlation_draws(table.assign(set="any")).droplevel("set", axis=1)
+    draws = correlation_bootstrap(table, ["model"])
     scores = interval(draws).xs("a", level="model")
     for name, reference in ("Pearson", pearsonr), ("Spearman", spearmanr):
         expected = 100 * np.mean([reference(gold, run).statistic for run in runs])
@@ -179,8 +179,8 @@ def test_correlations_are_means_over_seeds_and_their_resamples_are_paired():
 def test_p_is_at_least_the_chance_that_the_languages_agree_on_any_claim(languages, claims, p):
     cells = [(n, grain, 1 + n / 100) for n in range(languages) for grain in range(claims)]
     gains = pd.DataFrame(cells, columns=["language", "grain", "gain"])
-    judged = open_question("few").judged(
-        summarise(auxiliary_tasks.mean_draws(gains, ["grain"])), languages
+    judged = open_question("few").verdicts(
+        auxiliary_tasks.mean_draws(gains, ["grain"]), languages=languages
     )
     assert judged.p.tolist() == [p] * claims and (judged.low < judged.high).all()
     assert (judged.verdict.str.startswith("holds") == (p < 0.05)).all()

@@ -11,8 +11,8 @@ from tqdm import tqdm
 from compound_lib._errors import InputError, warn
 from compound_lib._files.archives import check_target
 from compound_lib._files.tables import for_spreadsheet, split_sheet
-from compound_lib.compounds._data import SAMPLE_NOTICE, load_compounds
-from compound_lib.compounds._fitted import BATCH, FORMAT, KIND, Model, ranked
+from compound_lib.compounds._data import SAMPLE_FILES, SAMPLE_NOTICE, load_compounds
+from compound_lib.compounds._fitted import BATCH, FORMAT, KIND, FittedClassifier, ranked
 from compound_lib.compounds._table import read_table, read_unlabelled, split_compound
 from compound_lib.compounds.classifier import CompoundClassifier
 from compound_lib.compounds.splits import compound_ids, require_labels, task_names
@@ -25,7 +25,7 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     require_labels(compounds, tasks, ["train"])
     check_target(out, KIND, FORMAT)
     train, dev, test = (compounds[compounds.split == split] for split in ("train", "dev", "test"))
-    notice = f" ({SAMPLE_NOTICE})" if data == "sample" else ""
+    notice = f" ({SAMPLE_NOTICE})" if data in SAMPLE_FILES else ""
     print(f"Training {model} on {len(train):,} compounds{notice}", file=sys.stderr)
     validation = (dev, dev[tasks]) if dev[tasks].count().all() else ()
     classifier = CompoundClassifier(model, vectors=vectors, verbose=True)
@@ -51,7 +51,7 @@ def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -
     rows = pd.concat([typed, read_unlabelled(file)], ignore_index=True) if file else typed
     if rows.empty:
         raise InputError('Give compounds, such as "street protest", or --file.')
-    model = Model.load(path)
+    model = FittedClassifier.load(path)
     starts = range(0, len(rows), BATCH)
     for start in tqdm(starts, "Predicting", unit="part", ncols=70, disable=len(starts) == 1):
         table = for_spreadsheet(ranked(model, rows[start : start + BATCH], top))
@@ -62,7 +62,7 @@ def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -
 
 def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, float]]:
     """The accuracies on the test split if the data says which that is, and else on every row."""
-    model, own = Model.load(path), split_sheet(Path(data))[0].is_file()
+    model, own = FittedClassifier.load(path), split_sheet(Path(data))[0].is_file()
     compounds = read_table(Path(data)) if own else load_compounds(data)
     if "test" in set(compounds.get("split", [])):
         compounds = compounds[compounds.split == "test"]

@@ -9,6 +9,7 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from compound_lib._encoders.hub import (
     BERT,
@@ -33,8 +34,9 @@ from compound_lib._notebook.notebooks import (
 from compound_lib._notebook.parameters import NO_SETTING, RunParameters, like, refuse_unknown
 from compound_lib._notebook.report import answers_of, write_report
 from compound_lib._notebook.study import Study
-from compound_lib.compounds import _compound_study as compounds
-from compound_lib.tagging import _question as tagging
+from compound_lib.compounds._compound_study import CompoundParameters, CompoundStudy
+from compound_lib.tagging._parameters import TaggingParameters
+from compound_lib.tagging._question import Question
 
 # What each group of notebooks reads: how its pinned files begin, and its models.
 FILES = {
@@ -60,7 +62,7 @@ MODELS = {
 Values = dict[str, object]
 
 
-def _load_part_one(chosen: Mapping[Path, Values], given: Values) -> Study:
+def _load_part_one(chosen: Mapping[Path, Values], given: Values) -> CompoundStudy:
     """One study for its notebooks. They share a folder, so they must agree on their parameters."""
     together: dict[str, tuple[object, Path]] = {}
     for notebook, values in chosen.items():
@@ -75,13 +77,13 @@ def _load_part_one(chosen: Mapping[Path, Values], given: Values) -> Study:
     values = {name: value for name, (value, _) in together.items()}
     all_have_folds = all("folds" in own for own in chosen.values())
     where = {name: given[name] for name in NO_SETTING & given.keys()}
-    study = compounds.load_study(compounds.Parameters.read(where | values), all_have_folds)
+    study = CompoundStudy(CompoundParameters.read(where | values), all_have_folds)
     vectors = study.parameters.vectors
     print(f"Data: {study.notice or study.data}. Vectors: {vectors}.", file=sys.stderr)
     return study
 
 
-def _train_ahead(study: Study, models: Iterable[str]) -> None:
+def _train_ahead(study: Any, models: Iterable[str]) -> None:
     """All at once, the runs keep every worker busy, and one progress bar covers the study."""
     if wanted := sorted(set(models) & set(study.models), key=study.models.index):
         with redirect_stdout(sys.stderr):
@@ -101,8 +103,8 @@ def _read_inputs(
         | passed[notebook]
         for notebook, own in defaults.items()
     }
-    opened = {
-        notebook: tagging.load_question(name, tagging.Parameters.read(values), "full" in values)
+    opened: dict[Path, Study] = {
+        notebook: Question(name, TaggingParameters.read(values), "full" in values)
         for notebook, values in chosen.items()
         if (name := question_of(notebook))
     }
@@ -148,8 +150,8 @@ def run_study(names: Sequence[str], given: Values) -> Path:
     defaults = {notebook: default_parameters(notebook) for notebook in find_notebooks(names)}
     declared = {"out"}.union(*defaults.values())
     if not all(map(question_of, defaults)):  # a sweep may pass these to one that trains nothing
-        declared |= compounds.Parameters.training() | NO_SETTING
-    refuse_unknown(set(given), declared | compounds.Parameters.names() | tagging.Parameters.names())
+        declared |= CompoundParameters.training() | NO_SETTING
+    refuse_unknown(set(given), declared | CompoundParameters.names() | TaggingParameters.names())
     if unused := sorted(given.keys() - declared):
         raise InputError(f"None of the chosen notebooks has the parameter {unused[0]!r}.")
     common = RunParameters.read(given)
@@ -189,5 +191,5 @@ def fetch_group(group: str) -> None:
         keep_model(model)
     if group != "lexical":
         print("Computing the compounds' word vectors", file=sys.stderr)
-        compounds.open_study(data="fares2016").vectors.counts()
+        CompoundStudy(CompoundParameters(data="fares2016")).vectors.counts()
     print(f"Data:  {' and '.join(sorted(map(str, folders)))}\nCache: {cache_folder().absolute()}")

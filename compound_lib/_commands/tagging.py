@@ -19,12 +19,12 @@ from compound_lib._files.tokens import read_tokens
 from compound_lib.tagging._fields import as_read, column_of, fields_to_fill, share_known
 from compound_lib.tagging._frozen.learner import Frozen
 from compound_lib.tagging._labels import Labels
-from compound_lib.tagging._model import FORMAT, KIND, Model
+from compound_lib.tagging._model import FORMAT, KIND, FittedTagger
 from compound_lib.tagging._provenance import licences_in_words, sources_of
 from compound_lib.tagging._sources import read_inputs
 from compound_lib.tagging.corpora import carve, label_columns, words_in
-from compound_lib.tagging.learners import Learner, choose_learner, load_tagger, with_vectors
-from compound_lib.tagging.setup import combine, folds_of, without_sentences
+from compound_lib.tagging.learners import Learner, choose_learner, load_tagger
+from compound_lib.tagging.setup import combine, sentence_folds, without_sentences
 from compound_lib.tagging.spans import score_in_words, sentence_starts, spans, tagging_scores
 
 FOLDS, ENOUGH_WORDS = 5, 5000  # to estimate the score, folds are scored until so many words were
@@ -36,7 +36,7 @@ def _folds_to_score(corpus: pd.DataFrame) -> Iterator[pd.DataFrame]:
     train, others = corpus[corpus.split == "train"], corpus[corpus.split != "train"]
     task = label_columns(corpus)[0]
     labelled = train[task].notna()
-    folds = folds_of(train, task, FOLDS)
+    folds = sentence_folds(train, task, FOLDS)
     if folds.nunique() < 2:
         raise InputError("Too few sentences to train on. Are the breaks between sentences missing?")
     scored = 0
@@ -62,7 +62,7 @@ def _estimate(
     return scored
 
 
-def _warn_if_learnt(model: Model, words: pd.DataFrame, tags: np.ndarray) -> None:
+def _warn_if_learnt(model: FittedTagger, words: pd.DataFrame, tags: np.ndarray) -> None:
     if caution := model.too_high(words, tags):
         warn(caution)
 
@@ -103,7 +103,7 @@ def train_tagger(
         scored: list[tuple[pd.DataFrame, Found]] = [(held_out, model.annotate(held_out))]
     elif is_quick:
         how, note = "Estimated", ", by cross-validation"
-        learner = with_vectors(learner, [corpus[corpus.split == "train"], setup.train])
+        learner = learner.for_job([corpus[corpus.split == "train"], setup.train])
         scored, model = _estimate(learner, corpus, sources, seed), learner.fit(setup, seed)
     else:  # the last tenth gives the score, and the tenth before it chooses the epoch
         how, note = "Estimated", ", on the last tenth of the sentences"
@@ -126,7 +126,7 @@ def train_tagger(
     print(f"Saved {out}")
 
 
-def _as_json_lines(file: TokenFile, found: Found, model: Model) -> str:
+def _as_json_lines(file: TokenFile, found: Found, model: FittedTagger) -> str:
     """`tags` and `confidence` are the first task's. With several, each also has its own name."""
     words, lines = file.words.tolist(), []
     for comments, own in sentences_in(file):
@@ -173,7 +173,7 @@ def tag(
     return _as_json_lines(file, found, model)
 
 
-def _columns_to_score(file: TokenFile, model: Model, given: str | None) -> dict[str, str]:
+def _columns_to_score(file: TokenFile, model: FittedTagger, given: str | None) -> dict[str, str]:
     """The column with the right labels for each task. One that is `given` is for one task."""
     if given:
         column = file.choose(given)

@@ -23,7 +23,8 @@ def pinned() -> dict[str, str]:
     return {name: sha256 for sha256, name in map(str.split, lines)}
 
 
-def fetch_pinned(ending: str, otherwise: str = "") -> Path:
+def published_file(ending: str, otherwise: str = "") -> Path:
+    """The local copy of the pinned file whose address ends so, downloaded if need be."""
     (name,) = (name for name in pinned() if name.endswith(ending))
     return fetch(name, pinned()[name], otherwise)
 

@@ -1,11 +1,11 @@
 """Tables as people save them, in text files and workbooks; and tables that a spreadsheet opens."""
 
-import csv
 import io
 import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -32,30 +32,46 @@ def _clean(cells: Iterable[object]) -> list[str]:
     return ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
 
 
+@cache
+def _cell_pattern(separator: str) -> re.Pattern[str]:
+    """A cell and the separator after it: in quotes as a whole, or else just as it stands."""
+    mark = re.escape(separator)
+    return re.compile(f' *"((?:[^"]|"")*+)" *{mark}|([^{mark}]*){mark}')
+
+
+def cut_line(line: str, separator: str, quoted: bool = True) -> list[str]:
+    """The cells of a line. A quote that does not enclose a whole cell is a character like any."""
+    if not quoted or '"' not in line:
+        return line.split(separator)
+    cells = _cell_pattern(separator).findall(line + separator)
+    return [in_quotes.replace('""', '"') or bare for in_quotes, bare in cells]
+
+
+def has_stray_quote(line: str, separator: str) -> bool:
+    return any('"' in bare for _, bare in _cell_pattern(separator).findall(line + separator))
+
+
 def text_rows(text: str, separator: str) -> Rows:
     """The rows of a text table. A quoted cell may span lines, unless each of them is a whole row.
 
     Such a quote is a character, like one that stands alone or is not closed.
     """
-    counts = Counter(line.count(separator) for line in text.split("\n", 200)[:200] if line.strip())
+    first_lines = text.split("\n", 200)[:200]
+    widths = Counter(line.count(separator) for line in first_lines if line.strip())
 
-    def joined(cell: re.Match[str]) -> str:
+    def on_one_line(cell: re.Match[str]) -> str:
         if "\n" not in cell[0]:
             return cell[0]
-        whole = text[text.rfind("\n", 0, cell.start()) + 1 : text.find("\n", cell.end())]
-        own = [line.count(separator) for line in whole.split("\n") if line.strip()]
-        usual = counts.most_common(1)[0][0]
-        return cell[0] if 0 < usual <= min(own) and len(own) > 1 else cell[0].replace("\n", " ")
+        start = text.rfind("\n", 0, cell.start()) + 1
+        lines = text[start : text.find("\n", cell.end())].split("\n")
+        counts = [line.count(separator) for line in lines if line.strip()]
+        usual, _ = widths.most_common(1)[0]
+        are_rows = len(counts) > 1 and 0 < usual <= min(counts)
+        return cell[0] if are_rows else cell[0].replace("\n", " ")
 
-    quoted = rf'(?<![^{separator}\n])"(?![{separator}\n])(?:[^"]|"")*+"(?=[{separator}\n])'
-    text = re.sub(quoted, joined, text)
-    for number, line in enumerate(io.StringIO(text), 1):
-        try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error:  # a cell of more than 128 kB
-            cells = [line]
-        open_quote = cells and cells[-1].endswith("\n")
-        yield number, _clean(line.split(separator) if open_quote else cells)
+    quoted_cell = rf'(?<![^{separator}\n])"(?![{separator}\n])(?:[^"]|"")*+"(?=[{separator}\n])'
+    for number, line in enumerate(io.StringIO(re.sub(quoted_cell, on_one_line, text)), 1):
+        yield number, _clean(cut_line(line.removesuffix("\n"), separator))
 
 
 def split_sheet(path: Path) -> tuple[Path, str | None]:

@@ -1,6 +1,5 @@
 """Files with a word and its tags on each line: their separator, header, comments and columns."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -12,7 +11,7 @@ import pandas as pd
 from compound_lib._errors import InputError, warn
 from compound_lib._files.cells import ERROR, are_dates
 from compound_lib._files.entity_tags import are_entities
-from compound_lib._files.tables import SPLIT_NAMES, from_spreadsheet
+from compound_lib._files.tables import SPLIT_NAMES, cut_line, from_spreadsheet, has_stray_quote
 from compound_lib._files.token_file import NEVER_LABELS, Lines, Rows, TokenFile, cell_table
 
 TOKEN = re.compile(r"[\S\xa0\u2007\u202f]+")  # a no-break space divides nothing
@@ -29,19 +28,10 @@ TAG_LIKE = re.compile(r"[A-Z][A-Z0-9$_+-]*|[BIESLU]-.+")
 LOOKED_AT = 2000  # lines, to find the layout
 
 
-def _well_quoted(line: str, separator: str) -> bool:
-    mark = re.escape(separator)
-    cell = f'( *"([^"]|"")*"|[^"{mark}]*)'
-    return len(line) < csv.field_size_limit() and bool(re.fullmatch(f"{cell}({mark}{cell})*", line))
-
-
 def _cut(line: str, separator: str, quoted: bool) -> list[str]:
     if separator == " ":
         return TOKEN.findall(line)
-    cells = line.split(separator)
-    if quoted and '"' in line and _well_quoted(line, separator):
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip(" \t") for cell in cells]
+    return [cell.strip(" \t") for cell in cut_line(line, separator, quoted)]
 
 
 def _filled(cells: list[str]) -> int:
@@ -66,7 +56,7 @@ def _quotes_between_tabs(lines: Lines) -> bool:
     """
     filled = [line for _, line in lines if line.strip('\t "') and not line.startswith("#")]
     with_quotes = [line for line in filled if '"' in line]
-    if not all(_well_quoted(line, "\t") for line in with_quotes):
+    if any(has_stray_quote(line, "\t") for line in with_quotes):
         return False
     quoted = (cell for line in with_quotes for cell in line.split("\t") if cell.startswith('"'))
     return len(with_quotes) == len(filled) or any(re.search('[",;]', c[1:-1]) for c in quoted)

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,21 +13,19 @@ import numpy as np
 
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.cache import cache_folder
+from compound_lib._jobs.compiled import forget_graphs
 from compound_lib._jobs.files_read import is_users_data, stamp, watching_files
 from compound_lib._jobs.keys import Fingerprint, digest
-from compound_lib._jobs.training import forget_graphs
 
 FILES = "files that were read"  # in a result: a row for each, with its name and state
-
-
-class Deferred(partial[Any]):
-    """An input that is computed only when its job starts. Its key is that of the call."""
 
 
 class Job:
     """`work(**inputs)` returns arrays.
 
-    An input may be another job, or a list of jobs: `work` then gets their results.
+    An input may be another job, or a list of jobs: `work` then gets their results. An input
+    with a method `for_job` is replaced, when the job starts, by what that makes of all the inputs.
+    So a learner takes along the vectors of just the words that its job reads.
     """
 
     size = 1.0  # its work beside that of the jobs that run with it, to estimate the time left
@@ -74,12 +72,13 @@ class Job:
         return self._identity[0]
 
     def ready(self, done: Mapping[str, Arrays]) -> "Job":
-        """This job with plain inputs: the results of other jobs, and deferred ones computed."""
+        """This job with plain inputs: the results of other jobs, and what `for_job` gives."""
         inputs = self._map_jobs(lambda job: done[job.key])
-        with watching_files() as opened:
-            computed = {name: value() for name, value in inputs.items() if type(value) is Deferred}
-        job = Job(self.work, **inputs | computed)
-        job.rests_on = with_files_of(_states_of(opened), (done[n.key] for n in self.needs))
+        job = Job(self.work, **inputs)
+        for name, value in inputs.items():
+            if hasattr(type(value), "for_job"):
+                job.inputs[name] = value.for_job(list(inputs.values()))
+        job.rests_on = with_files_of({}, (done[needed.key] for needed in self.needs))
         return job
 
     def pack(self, done: Mapping[str, Arrays]) -> bytes:

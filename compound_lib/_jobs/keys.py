@@ -6,9 +6,11 @@ file may have been edited after the import. The package's own are hashed by thei
 
 import dis
 import hashlib
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
+from inspect import CO_VARARGS, CO_VARKEYWORDS
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -22,6 +24,7 @@ from compound_lib._jobs.code_versions import EVERYTHING, code_version, is_ours, 
 from compound_lib._jobs.files_read import named_files, stamp
 
 PLAIN = str, bytes, int, float, complex, type(None), type(...), np.generic, Path, range, slice
+BOOKKEEPING = "PUSH_NULL", "PRECALL", "RESUME", "NOP", "EXTENDED_ARG"  # they compute nothing
 _our_version = cache(code_version)
 
 
@@ -32,11 +35,28 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
             yield from _instructions(step.argval)
 
 
-def _argument(code: CodeType, step: dis.Instruction) -> object:
-    """A constant by its value, so that a docstring, which shifts their numbers, changes nothing."""
-    if step.opcode in dis.hasconst:
-        return code.co_consts[step.arg or 0]
-    return step.arg, step.argrepr.encode()  # as bytes, since a variable's name names no file
+def _steps(code: CodeType) -> list[object]:
+    """What the code does, without the names of its variables or the way Python chose to call."""
+    instructions = [step for step in dis.get_instructions(code) if step.opname not in BOOKKEEPING]
+    offsets = [step.offset for step in instructions]
+    steps: list[object] = []
+    for step in instructions:
+        argument: object = step.arg
+        if step.opcode in dis.hasconst:
+            argument = [code.co_consts[step.arg or 0]]
+        elif step.opcode in dis.hasname:
+            argument = step.argval.encode()  # as bytes, since such a name names no file
+        elif step.opcode in dis.hasjrel:
+            argument = bisect_left(offsets, step.argval)
+        steps += [step.opname.replace("LOAD_METHOD", "LOAD_ATTR").encode(), argument]
+    return steps
+
+
+def _code_parts(code: CodeType) -> list[object]:
+    """Its steps, how it handles errors, and how it takes its arguments."""
+    takes_more = code.co_flags & (CO_VARARGS | CO_VARKEYWORDS)
+    names = " ".join(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+    return [code.co_argcount, takes_more, names.encode(), code.co_exceptiontable, _steps(code)]
 
 
 def _function_parts(function: FunctionType) -> list[object]:
@@ -133,9 +153,7 @@ class Fingerprint:
                 rows = pd.util.hash_pandas_object(value).to_numpy()
                 return [list(getattr(value, "columns", ())), rows]
             case CodeType():
-                steps = [(step.opcode, _argument(value, step)) for step in dis.Bytecode(value)]
-                variables = " ".join(value.co_varnames).encode()
-                return [value.co_argcount, variables, value.co_exceptiontable, steps]
+                return _code_parts(value)
             case partial():
                 return [value.func, value.args, value.keywords]
             case MethodType():

@@ -1,4 +1,4 @@
-"""What the training of every network shares: seeds, losses, compiled graphs, the epoch loop."""
+"""What the training of every network shares: seeds, losses, and the loop over epochs."""
 
 import random
 import time
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,27 +15,6 @@ from compound_lib._files.archives import Arrays
 from compound_lib._jobs.backend import keras
 
 Report = Callable[[int, float], object]  # gets an epoch's number and its dev score
-Made = TypeVar("Made")
-KEPT_GRAPHS = 12
-_graphs: dict[str, Any] = {}
-
-
-def recently_made(kept: dict[Any, Made], key: object, make: Callable[[], Made], most: int) -> Made:
-    """What was made under `key`, or a new one. `kept` holds the `most` recently used."""
-    made = kept.pop(key) if key in kept else make()
-    kept[key] = made
-    if len(kept) > most:
-        del kept[next(iter(kept))]
-    return made
-
-
-def compiled_graph(key: str, make: Callable[[], Made]) -> Made:
-    """The graph that was made under `key`, or a new one. Compiling can outlast a short run."""
-    return recently_made(_graphs, key, make, KEPT_GRAPHS)
-
-
-def forget_graphs() -> None:
-    _graphs.clear()
 
 
 def seed_from(random_state: Any) -> int:

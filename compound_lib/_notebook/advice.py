@@ -1,4 +1,4 @@
-"""Does it help? The folds, arms, correction and answer of a trial, for compounds and taggers alike.
+"""Does it help? The arms, correction and answer of a trial, for compounds and taggers alike.
 
 A trial has an arm for the model alone. Each candidate adds two: the model with it, and a control
 with its labels shuffled.
@@ -12,43 +12,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from compound_lib._shuffles import places
 from compound_lib.stats import (
     ENOUGH_SEEDS,
     LEVEL,
+    OF_A_CANDIDATE,
+    UNCLEAR,
     detectable,
     holm,
+    in_points,
     interval,
     qualified,
     raw_p,
 )
 
 ALONE = "alone"
-HELPS, HURTS, UNCLEAR, SMALL = "helps", "hurts", "no clear effect", "too small to matter"
+HELPS = OF_A_CANDIDATE["gain"]
+HURTS = OF_A_CANDIDATE["loss"]
+SMALL = "too small to matter"
 SMALLEST_GAIN = 0.5  # points
-
-
-def assign_folds(items: pd.Series, folds: int, seed: int) -> pd.Series:
-    """The fold in which each row is scored. Equal items share one.
-
-    Each seed has its own folds, so an interval over seeds covers the luck of the folds too.
-    """
-    return (places(items, seed) * folds).astype(int)
 
 
 @dataclass(frozen=True)
 class Arm:
     candidate: str | None = None
     shuffled: bool = False
-
-
-def arms_of(candidates: Iterable[str]) -> dict[str, Arm]:
-    """The arms of a trial, by name."""
-    arms = {ALONE: Arm()}
-    for name in candidates:
-        arms[f"with {name}"] = Arm(name)
-        arms[f"shuffled {name}"] = Arm(name, shuffled=True)
-    return arms
 
 
 @dataclass(frozen=True)
@@ -63,6 +50,15 @@ class Advice:
     seeds: int
     quick: bool = False
     matters: float = SMALLEST_GAIN
+
+    @staticmethod
+    def arms(candidates: Iterable[str]) -> dict[str, Arm]:
+        """The arms of a trial, by name: `alone`, and `with` and `shuffled` for each candidate."""
+        arms = {ALONE: Arm()}
+        for name in candidates:
+            arms[f"with {name}"] = Arm(name)
+            arms[f"shuffled {name}"] = Arm(name, shuffled=True)
+        return arms
 
     @cached_property
     def _scores(self) -> tuple[pd.DataFrame, ...]:
@@ -83,7 +79,7 @@ class Advice:
     def table(self) -> pd.DataFrame:
         """A row per candidate. To help, it must beat both the model alone and its own control."""
         real, control, alone = self._scores
-        table = interval(real - alone).rename(columns={"mean": "gain"})
+        table = interval(real - alone, "gain")
         table.insert(0, "score", real.iloc[0])
         against_alone = raw_p(real - alone)
         against_control = raw_p(real - control).where(real.iloc[0] > control.iloc[0], 1)
@@ -126,8 +122,7 @@ class Advice:
         winner = self.winner(*trial)
         said = [f"Yes: use {winner}." if winner else "No: nothing here clearly helps."]
         said += [
-            f"Adding {name} {'raises' if row.gain > 0 else 'lowers'} {measure} by "
-            f"{abs(row.gain):.1f} points (95% interval {row.low:+.1f} to {row.high:+.1f})."
+            f"Adding {name} changes {measure} by {in_points(row)}."
             for name, row in table[table.verdict.isin([HELPS, HURTS])].iterrows()
         ]
         for verdict in SMALL, UNCLEAR:

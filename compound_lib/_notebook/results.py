@@ -1,9 +1,9 @@
 """What training returns to a notebook."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -79,28 +79,36 @@ class Run:
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """They know their study: `_check` refuses once its notebook has moved on to another."""
+    """They know their study, and refuse once its notebook has moved on to another."""
 
     done: list[tuple[Run, Arrays]]
-    _check: Callable[[], None] = field(default=lambda: None, compare=False)
+    _study: Any = field(default=None, compare=False)
 
     def __getattribute__(self, name: str) -> Any:
-        if not name.startswith("_"):
-            self._check()
+        if not name.startswith("_") and self._study:
+            self._study.watch.check()
         return super().__getattribute__(name)
 
     def __reduce__(self) -> tuple[type, tuple[object]]:
-        return Results, (self.done,)  # a copy leaves the notebook behind
+        return type(self), (self.done,)  # a copy leaves the notebook behind
 
-    def where(self, **wanted: object) -> "Results":
-        """The runs that have these values in their cell of the grid."""
+    def model(self, seed: int = 0, **wanted: object) -> Any:
+        """The trained model of one seed. Among several, say which, as you would to `where`."""
+        runs = [run for run, _ in self.where(seed=seed, **wanted).done]
+        if len({(run.model, run.variant) for run in runs}) != 1:
+            known = dict.fromkeys(f"{run.model} {run.variant}".strip() for run, _ in self.done)
+            raise InputError(f"Name one model, and a seed that was trained: {some_of(known)}.")
+        return self._study.model_of(runs)
+
+    def where(self, **wanted: object) -> Self:
+        """The runs that have these values, such as a `seed` or a value of the grid."""
         known = {name for run, _ in self.done for name in run.names}
         if self.done and (unknown := sorted(wanted.keys() - known)):
             raise InputError(
                 f"The runs have no {unknown[0]!r}. They have {some_of(sorted(known))}."
             )
         kept = [(run, result) for run, result in self.done if wanted.items() <= run.names.items()]
-        return Results(kept, self._check)
+        return type(self)(kept, self._study)
 
     def _each(self, split: str | None = None) -> Iterator[pd.DataFrame]:
         return (run.predictions(result, split) for run, result in self.done)

@@ -25,7 +25,15 @@ from compound_lib._notebook.results import Results, Run
 from compound_lib._notebook.tables import paragraph, to_html, to_latex, verdict_lines
 from compound_lib._notebook.watch import Watch
 from compound_lib.plots import change_texts, description
-from compound_lib.stats import LEVEL, judge, qualified
+from compound_lib.stats import (
+    LEVEL,
+    OF_A_CANDIDATE,
+    OF_A_CLAIM,
+    UNCLEAR,
+    judge,
+    qualified,
+    summarise,
+)
 
 Size = TypeVar("Size")
 
@@ -38,41 +46,34 @@ class SystemExit(Exception):
 
 
 class Study:
-    """`open_study` makes one for compounds, and `open_question` for a `question` on tagging.
+    """What both parts share. `open_study` and `open_question` each make their own kind.
 
-    `plan` turns the arguments of `train` into runs. `dataset` is the data that the parameters
-    name, and its attributes are the study's too, as in `study.compounds`. `describe` gives the
-    study's entry in run.json, with the `hashes` of its inputs and the hub `encoders` that it uses.
-    `content` gives something that changes when its files do.
+    `notice` is a caution that goes on every table and figure, and `summary` says what the data is.
     """
 
-    def __init__(
-        self,
-        parameters: Any,
-        plan: Callable[..., Iterable[Run]],
-        describe: Callable[[], dict[str, Any]],
-        *,
-        content: Callable[[], object],
-        dataset: Any = None,
-        question: str | None = None,
-        notice: str = "",
-        summary: str = "",
-    ) -> None:
-        self.parameters, self.plan, self.describe = parameters, plan, describe
-        self.dataset, self.question, self.notice, self.summary = dataset, question, notice, summary
-        self.content = content
+    question: str | None = None  # its name in the result folder, in part two
+    results_kind: type[Results] = Results
+
+    def __init__(self, parameters: Any, notice: str = "", summary: str = "") -> None:
+        self.parameters = parameters
+        self.notice = notice
+        self.summary = summary
         self.folder: ResultFolder | None = None
         self.declared: dict[str, object] = {}  # the parameters that the notebook lists
         self.short = ShortNames(asdict(parameters).values())
         self.watch = Watch({}, set(), {})
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in dir(vars(self).get("dataset")) or name.startswith("_"):
-            raise AttributeError(f"A study has no attribute {name!r}.")
-        return getattr(self.dataset, name)
+    def describe(self) -> dict[str, Any]:
+        """Its entry in run.json, with the `hashes` of its inputs and the hub `encoders` in use."""
+        raise NotImplementedError
 
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *dir(self.dataset)})
+    def content(self) -> object:
+        """Something that changes when one of its files does."""
+        raise NotImplementedError
+
+    def model_of(self, runs: Sequence[Run]) -> Any:
+        """The trained model of these runs, for `Results.model`."""
+        raise NotImplementedError
 
     def _repr_html_(self) -> str:
         said = [self.summary]
@@ -134,8 +135,8 @@ class Study:
             done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
         return [done[job.key] for job in jobs]
 
-    def finish(self, planned: Iterable[Run]) -> Results:
-        """Runs their jobs, and lists them in the result folder."""
+    def finish(self, planned: Iterable[Run]) -> Any:
+        """The `Results` of these runs, which are also listed in the result folder."""
         with self.watch.training():
             runs = list(planned)
         training = self.parameters.training()
@@ -145,24 +146,34 @@ class Study:
         by_seed = sorted(runs, key=lambda run: run.seed)  # the runs of one seed share some work
         jobs = [run.job for run in by_seed]
         done = dict(zip(jobs, self.run(jobs), strict=True))
-        results = Results([(run, done[run.job]) for run in runs], self.watch.check)
+        results = self.results_kind([(run, done[run.job]) for run in runs], self)
         if self.folder and not self.folder.lists(results.runs):
             if not self.question:
                 self.folder.add_to_list("predictions.csv", results.predictions)
             self.folder.add_to_list("runs.csv", map_text(results.runs, self.short))
         return results
 
-    def train(self, *arguments: Any, **options: Any) -> Results:
-        """Trains what is not yet in the cache.
+    def verdicts(
+        self,
+        draws: pd.DataFrame | Mapping[str, pd.Series],
+        paper: pd.Series | Sequence[float] | None = None,
+        languages: int | None = None,
+        of_candidates: bool = False,
+    ) -> pd.DataFrame:
+        """A row for each claimed gain, from its draws: the interval, corrected `p` and verdict.
 
-        For compounds: `train(models, variants=None, seeds=None)`.
-        For taggers: `train(make_setup, learner, seeds=None, **grid)`.
+        `paper` has the gains that were published, and `languages` counts them if those were
+        resampled. A claim holds or is reversed, and a candidate helps or hurts.
         """
-        return self.finish(self.plan(*arguments, **options))
+        gains = summarise(pd.DataFrame(draws))
+        if paper is not None:
+            gains.insert(0, "paper", paper)
+        words = OF_A_CANDIDATE if of_candidates else OF_A_CLAIM
+        return judge(gains, self.parameters.seeds, self.parameters.quick, languages, words)
 
-    def judged(self, gains: pd.DataFrame, languages: int | None = None) -> pd.DataFrame:
-        """Adds a verdict on each gain. `languages` counts them, if those were resampled."""
-        return judge(gains, self.parameters.seeds, self.parameters.quick, languages)
+    def qualified(self, finding: str) -> str:
+        """The finding, marked as provisional if there are few seeds. A quick run has none."""
+        return qualified(finding, self.parameters.seeds, self.parameters.quick)
 
     def say(self, text: str, caveat: bool = False) -> None:
         """Shows a sentence. A `caveat` is repeated on the report's first page."""
@@ -182,7 +193,7 @@ class Study:
             f"{model} is {'better' if gain > 0 else 'worse'} on {' '.join(reversed(where))}"
             for (*where, model), gain in gains.gain[gains.p < LEVEL].items()
         ]
-        found = "; ".join(clear) or "no difference is distinguishable from noise"
+        found = "; ".join(clear) or UNCLEAR
         given = self.parameters
         self.say(f"Against {baseline}: {qualified(found, seeds or given.seeds, given.quick)}.")
 

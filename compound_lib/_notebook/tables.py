@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib._files.tables import map_text
+from compound_lib.stats import UNCLEAR
 
 LEFT = ' style="text-align: left"'
 LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -65,7 +66,7 @@ def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
     effects, lines = table.iloc[:, table.columns.get_loc("low") - 1], []
     for effect, (name, row) in zip(effects, table.iterrows(), strict=True):
         shown = "" if pd.isna(effect) else f"{effect:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]"
-        if row.verdict.startswith(("not dist", "no clear")) and (row.low > 0 or row.high < 0):
+        if row.verdict.startswith(UNCLEAR) and (row.low > 0 or row.high < 0):
             tests = table.p.count() if "p" in table else len(table)
             shown += f". The interval leaves out zero, but the verdict allows for {tests} tests"
             shown += " and for the control." if "control_gain" in table else "."

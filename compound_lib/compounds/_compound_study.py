@@ -1,6 +1,6 @@
 """What a notebook on compounds opens: its parameters, its data and vectors, and its runs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
 from itertools import count, product
@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from pydantic.dataclasses import dataclass
 
 from compound_lib._encoders.lookup import (
@@ -21,12 +22,15 @@ from compound_lib._errors import InputError, UnavailableError, warn
 from compound_lib._files.tables import SPLITS
 from compound_lib._jobs.keys import digest
 from compound_lib._notebook.parameters import Count, Folds, RunParameters
-from compound_lib._notebook.results import Run
+from compound_lib._notebook.results import Results, Run
 from compound_lib._notebook.study import Study
 from compound_lib._notebook.watch import Watch
 from compound_lib.compounds import paper
-from compound_lib.compounds._builders import MODELS, Builder, Settings, name_of
-from compound_lib.compounds._data import SAMPLE_NOTICE, load_compounds
+from compound_lib.compounds._builders import MODELS, Builder, Settings, build, name_of
+from compound_lib.compounds._data import SAMPLE_FILES, SAMPLE_NOTICE, load_compounds
+from compound_lib.compounds._diagram import sharing_diagram
+from compound_lib.compounds._steps import Steps
+from compound_lib.compounds._trained_networks import TrainedNetworks
 from compound_lib.compounds._training.network_job import builder_of, network_job
 from compound_lib.compounds.splits import (
     label_names,
@@ -36,6 +40,7 @@ from compound_lib.compounds.splits import (
     training_rows,
     vocabulary,
 )
+from compound_lib.metrics import accuracy, macro_f1
 
 Models = Iterable[str | Builder] | Mapping[str, str | Builder]
 Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed
@@ -43,7 +48,7 @@ COMMON = 0.01  # the share of train from which a relation counts in "paper macro
 
 
 @dataclass(frozen=True)
-class Parameters(RunParameters, Settings):
+class CompoundParameters(RunParameters, Settings):
     seeds: Count = 10
     data: str | None = None
     tasks: str | None = None
@@ -68,7 +73,7 @@ class Parameters(RunParameters, Settings):
         return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
 
-def _load(given: Parameters) -> tuple[str, pd.DataFrame]:
+def _load(given: CompoundParameters) -> tuple[str, pd.DataFrame]:
     name = given.data or "fares2016"
     try:
         return name, load_compounds(name, word_form=given.word_form, split_by=given.split_by)
@@ -110,15 +115,14 @@ def _named(models: Models) -> dict[str, Builder]:
     return found
 
 
-class Dataset:
+class CompoundStudy(Study):
     """The compounds that the parameters name, with at most two `tasks`, and their vectors.
 
     `scored` lists, for each task, the relations that "paper macro-F1" averages over. A notebook
     that `cross_validates` sets the split aside, so it needs no labels in dev or test.
     """
 
-    def __init__(self, parameters: Parameters, cross_validates: bool) -> None:
-        self.parameters = parameters
+    def __init__(self, parameters: CompoundParameters, cross_validates: bool = False) -> None:
         self.data, compounds = _load(parameters)
         self.tasks = _choose_tasks(compounds, parameters.tasks)
         self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
@@ -133,6 +137,13 @@ class Dataset:
         self.has_paper = self.data == "fares2016" and self.tasks == list(paper.SCORED)
         common = {task: _common_labels(self.compounds, task) for task in self.tasks}
         self.scored = paper.SCORED if self.has_paper else common
+        self.metrics = {"accuracy": accuracy, "paper macro-F1": macro_f1(self.scored)}
+        notice = SAMPLE_NOTICE if self.data in SAMPLE_FILES else ""
+        summary = (
+            f"Data: {notice or self.data} ({len(self.compounds):,} compounds; labels: "
+            f"{' and '.join(self.tasks)}). Vectors: {parameters.vectors}."
+        )
+        super().__init__(parameters, notice, summary)
 
     @cached_property
     def vectors(self) -> Vectors:
@@ -165,6 +176,47 @@ class Dataset:
         encoders = [source] if is_encoder(source) else []
         return {"data": self.data, "hashes": hashes, "encoders": encoders}
 
+    def content(self) -> object:
+        return self.compounds, identify_source(self.parameters.vectors)
+
+    def need_two_label_sets(self) -> None:
+        """Ends the notebook here if the data has only one."""
+        if len(self.tasks) < 2:
+            self.stop(f"What follows needs two label sets, and there is only {self.tasks[0]}.")
+
+    def build(self, builder: Builder) -> Any:
+        """The untrained network that a builder makes for these compounds, to look at."""
+        tasks = self.tasks[:1] if getattr(builder, "learns", None) == "one" else self.tasks
+        n_labels = [self.compounds[task].nunique() for task in tasks]
+        source = self.build(builder_of(builder.source)) if hasattr(builder, "source") else None
+        return build(builder, self.vectors.matrix, n_labels, self.parameters.settings, [0], source)
+
+    def diagram(self, models: Sequence[str]) -> Figure:
+        """A drawing of what each of these models of the paper copies or shares."""
+        return sharing_diagram(models, self.tasks)
+
+    def steps(self) -> Steps:
+        """The steps from the paper's network to `fast` and `best`, on these compounds."""
+        return Steps(self)
+
+    def train(
+        self,
+        models: Models,
+        variants: Mapping[str, Variant] | None = None,
+        seeds: int | None = None,
+    ) -> Results:
+        """Trains each model on each task, variant and seed, unless that run is in the cache."""
+        return self.finish(self.plan(models, variants, seeds))
+
+    def model_of(self, runs: Sequence[Run]) -> TrainedNetworks:
+        """Most runs keep no weights, and are trained once more to get them."""
+        if "builder" not in runs[0].job.inputs:
+            raise InputError("These runs are of no network. To keep one, use CompoundClassifier.")
+        results = self.run([run.job.but(keep_weights=True) for run in runs])
+        return TrainedNetworks.of(
+            runs, results, self.compounds, self.vectors, self.parameters.vectors
+        )
+
     def beside(self, table: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
         """The table with the paper's values as a column, if the data is the paper's."""
         if not self.has_paper:
@@ -177,7 +229,7 @@ class Dataset:
         variants: Mapping[str, Variant] | None = None,
         seeds: int | None = None,
     ) -> Iterator[Run]:
-        """A run of each model on each task, variant and seed. A model is a name or a builder."""
+        """The runs of `train`. A model is a name or a builder."""
         variants = variants or {"": lambda compounds, task, seed: compounds}
         settings, unsplit = self.parameters.settings, self.compounds.drop(columns="split")
         grid = product(_named(models).items(), variants, range(seeds or self.parameters.seeds))
@@ -198,28 +250,9 @@ class Dataset:
                 yield Run(job, model, task, seed, items, variant, labels, prefix)
 
 
-def load_study(parameters: Parameters, cross_validates: bool = False) -> Study:
-    """Reads the data, and touches no result folder."""
-    dataset = Dataset(parameters, cross_validates)
-    notice = SAMPLE_NOTICE if dataset.data == "sample" else ""
-    summary = (
-        f"Data: {notice or dataset.data} ({len(dataset.compounds):,} compounds; labels: "
-        f"{' and '.join(dataset.tasks)}). Vectors: {parameters.vectors}."
-    )
-    return Study(
-        parameters,
-        dataset.plan,
-        dataset.describe,
-        content=lambda: [dataset.compounds, identify_source(parameters.vectors)],
-        dataset=dataset,
-        notice=notice,
-        summary=summary,
-    )
-
-
-def open_study(namespace: Mapping[str, object] | None = None, **changes: object) -> Study:
+def open_study(namespace: Mapping[str, object] | None = None, **changes: object) -> CompoundStudy:
     """A study of compounds, from the parameters among a notebook's `globals()` and keywords."""
-    watch = Watch(namespace or {}, Parameters.names(), changes)
-    parameters = Parameters.read(watch.values, **changes)
-    study = load_study(parameters, "folds" in {*watch.values, *changes})
+    watch = Watch(namespace or {}, CompoundParameters.names(), changes)
+    parameters = CompoundParameters.read(watch.values, **changes)
+    study = CompoundStudy(parameters, "folds" in {*watch.values, *changes})
     return study.start(watch, changes)

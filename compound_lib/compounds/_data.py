@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib._errors import InputError
-from compound_lib._files.downloads import fetch_pinned
+from compound_lib._files.downloads import published_file
 from compound_lib._files.tables import SPLIT_NAMES, SPLITS, split_sheet
 from compound_lib._files.text import read_text
 from compound_lib.compounds._table import MOST_LINES, check_rows, check_test_labels, read_table
@@ -20,10 +20,13 @@ TRATZ = {
     "tratz-coarse-random": ("coarse", "random"),
     "tratz-coarse-lexical": ("coarse", "lexical"),
 }
-NAMES = ("fares2016", "sample", *TRATZ)
+SAMPLE_FILES = {"sample": "sample.tsv", "sample-german": "german.csv"}
+NAMES = ("fares2016", *SAMPLE_FILES, *TRATZ)
 SAMPLES = Path(__file__).parent / "samples"
 SAMPLE_NOTICE = "sample, model-labelled, not comparable with the paper"
-_fetch = partial(fetch_pinned, otherwise=", or use the data set `sample`, which needs no download")
+_fetch = partial(
+    published_file, otherwise=", or use the data set `sample`, which needs no download"
+)
 
 
 def _read_conll(path: Path, word_form: str) -> pd.DataFrame:
@@ -133,7 +136,9 @@ def load_compounds(
         stems = {"nombank": "nombank", "pcedt": "functor"}
         files = {t: {s: _fetch(f"/{stem}_{s}.conll") for s in SPLITS} for t, stem in stems.items()}
         return _join_label_sets(files, word_form).reset_index(drop=True)
-    path = SAMPLES / "sample.tsv" if name_or_path == "sample" else Path(name_or_path).expanduser()
+    path = Path(name_or_path).expanduser()
+    if name_or_path in SAMPLE_FILES:
+        path = SAMPLES / SAMPLE_FILES[str(name_or_path)]
     if name_or_path not in TRATZ and not (str(name_or_path) and split_sheet(path)[0].exists()):
         raise InputError(f"No file or data set {str(name_or_path)!r}. Known: {', '.join(NAMES)}.")
     if word_form == "lemma" and (name_or_path in NAMES or not path.is_dir()):

@@ -29,7 +29,7 @@ BATCH = 10_000  # compounds at a time, which bounds the memory that predicting n
 
 
 @dataclass(frozen=True)
-class Model:
+class FittedClassifier:
     """docs/models.md lists the arrays. `parameters` are the classifier's, kept for `load`."""
 
     name: str
@@ -104,11 +104,11 @@ class Model:
         save_model(path, KIND, FORMAT, self.__getstate__(), self.arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Model":
+    def load(cls, path: Path) -> "FittedClassifier":
         return load_model(path, KIND, FORMAT, lambda format, **about: cls(**about))
 
 
-def ranked(model: Model, words: pd.DataFrame, top: int) -> pd.DataFrame:
+def ranked(model: FittedClassifier, words: pd.DataFrame, top: int) -> pd.DataFrame:
     """The `top` relations of each compound and task, in order. Any `id` comes last."""
     words, tables = words.reset_index(drop=True), []
     pairs = list(zip(words.left, words.right, strict=True))
@@ -141,7 +141,9 @@ class Explanation:
         )
 
 
-def explain(model: Model, pair: tuple[str, str], top: int, neighbours: int) -> Explanation:
+def explain(
+    model: FittedClassifier, pair: tuple[str, str], top: int, neighbours: int
+) -> Explanation:
     asked = pd.DataFrame([pair], columns=["left", "right"])
     relations = ranked(model, asked, top).set_index(["task", "rank"])[["relation", "probability"]]
     meanings = [

@@ -15,11 +15,11 @@ from compound_lib._encoders.hub import exact_name
 from compound_lib._encoders.lookup import Vectors, exact_source, is_encoder, training_vectors
 from compound_lib._errors import InputError, warn
 from compound_lib._files.archives import Arrays
+from compound_lib._holding_out import places
 from compound_lib._jobs.jobs import run_here
 from compound_lib._jobs.training import seed_from, seeded
-from compound_lib._shuffles import places
 from compound_lib.compounds._builders import MODELS, Settings
-from compound_lib.compounds._fitted import NAMES, Explanation, Model, explain
+from compound_lib.compounds._fitted import NAMES, Explanation, FittedClassifier, explain
 from compound_lib.compounds._table import split_compound
 from compound_lib.compounds._training.calibration import calibrate
 from compound_lib.compounds._training.ensemble import (
@@ -129,8 +129,8 @@ def _fit_ensemble(name: str, ensembles: Ensembles, seed: int) -> Arrays:
 
 
 def _fit_model(
-    blank: Model, rows: pd.DataFrame, epochs: int | None, seed: int, verbose: bool
-) -> Model:
+    blank: FittedClassifier, rows: pd.DataFrame, epochs: int | None, seed: int, verbose: bool
+) -> FittedClassifier:
     """Runs the study's own jobs in this process.
 
     `rows` has train and then dev, a `weight`, and for each task's number its label ids or NaN.
@@ -238,7 +238,9 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         parameters["random_state"] = seed
         parameters["epochs"] = epochs = self.epochs and int(self.epochs)
         one_column = np.ndim(y) == 1
-        blank = Model(self.model, vectors, encoder, tasks, classes, one_column, parameters)
+        blank = FittedClassifier(
+            self.model, vectors, encoder, tasks, classes, one_column, parameters
+        )
         if self.model not in MODELS:
             blank = replace(blank, bits=Encoder.of(encoder).bits, heeds_padding=True)
         return self._adopt(_fit_model(blank, rows, epochs, seed, self.verbose))
@@ -250,7 +252,7 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"Expected {len(tasks)} label columns, not {labels.shape[1]}.")
         return labels[tasks] if set(labels) == set(tasks) else labels.set_axis(tasks, axis=1)
 
-    def _adopt(self, model: Model) -> Self:
+    def _adopt(self, model: FittedClassifier) -> Self:
         classes = [pd.Series(names).to_numpy() for names in model.classes]
         self._fitted, self.tasks_ = model, model.tasks
         self.classes_: Any = classes[0] if model.one_column else classes
@@ -289,5 +291,5 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        model = Model.load(Path(path).expanduser())
+        model = FittedClassifier.load(Path(path).expanduser())
         return cls(**model.parameters)._adopt(model)

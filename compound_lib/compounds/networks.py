@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from compound_lib._jobs import backend
+from compound_lib._jobs.backend import keras, layers
 from compound_lib.compounds._builders import (
     Settings,
     Start,
@@ -16,7 +16,6 @@ from compound_lib.compounds._builders import (
 )
 
 SHOWN_IN = "03", "04", "05"  # so these functions are keyed as a reader's are
-keras, layers = backend.keras, backend.layers  # imported names would compile to other bytecode
 Network: TypeAlias = Any
 Tensor: TypeAlias = Any
 Sizes = list[int]
@@ -26,31 +25,28 @@ def two_words(matrix: np.ndarray, settings: Settings) -> tuple[Tensor, Tensor]:
     words = keras.Input((2,), dtype="int32", name="words")
     embedding = layers.Embedding(*matrix.shape, weights=[matrix], name="embedding")
     embedding.trainable = not settings.freeze_embeddings
-    return words, layers.Flatten(name="side_by_side")(embedding(words))
+    pair = layers.Flatten(name="side_by_side")(embedding(words))
+    return words, pair
 
 
-def hidden_layer(below: Tensor, settings: Settings, start: Start, name: str = "hidden") -> Tensor:
-    depth = getattr(below, "depth", 0)  # the number of hidden layers below this one
-    if depth == 0:
-        width = below.shape[-1] // 2  # that of one word's vector
-    else:
-        width = below.shape[-1]
-        name = f"{name}_then_{depth}"  # Keras wants a name of its own for each layer
-    hidden = layers.Dense(width, settings.activation, kernel_initializer=start(), name=name)
-    output = layers.Dropout(settings.dropout)(hidden(below))
-    output.depth = depth + 1
-    return output
+def hidden_layers(width: int, settings: Settings, start: Start, name: str = "hidden") -> Network:
+    stack = [
+        layers.Dense(width, settings.activation, kernel_initializer=start()),
+        layers.Dropout(settings.dropout),
+    ]
+    return keras.Sequential(stack, name=name)
 
 
-def softmax_layer(size: int, start: Start, task: int = 0) -> Any:
+def softmax_layer(size: int, start: Start, task: int = 0) -> Network:
     return layers.Dense(size, "softmax", kernel_initializer=start(), name=f"relation_{task}")
 
 
 @single_task
 def STL(matrix: np.ndarray, n_labels: Sizes, settings: Settings, start: Start) -> Network:
     words, pair = two_words(matrix, settings)
-    hidden = hidden_layer(pair, settings, start)
-    return keras.Model(words, softmax_layer(n_labels[0], start)(hidden))
+    hidden = hidden_layers(matrix.shape[1], settings, start)
+    softmax = softmax_layer(n_labels[0], start)
+    return keras.Model(words, softmax(hidden(pair)))
 
 
 def copied(source: Network, network: Network, *names: str) -> Network:
@@ -83,17 +79,19 @@ def TL_EH(
 @multi_task
 def MTL_E(matrix: np.ndarray, n_labels: Sizes, settings: Settings, start: Start) -> Network:
     words, pair = two_words(matrix, settings)
-    outputs = [
-        softmax_layer(size, start, task)(hidden_layer(pair, settings, start, f"hidden_{task}"))
-        for task, size in enumerate(n_labels)
-    ]
+    outputs = []
+    for task, size in enumerate(n_labels):
+        softmax = softmax_layer(size, start, task)
+        hidden = hidden_layers(matrix.shape[1], settings, start, f"hidden_{task}")
+        outputs.append(softmax(hidden(pair)))
     return keras.Model(words, outputs)
 
 
 @multi_task
 def MTL_F(matrix: np.ndarray, n_labels: Sizes, settings: Settings, start: Start) -> Network:
     words, pair = two_words(matrix, settings)
-    shared = hidden_layer(pair, settings, start)
+    hidden = hidden_layers(matrix.shape[1], settings, start)
+    shared = hidden(pair)
     outputs = [softmax_layer(size, start, task)(shared) for task, size in enumerate(n_labels)]
     return keras.Model(words, outputs)
 

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib._errors import InputError
-from compound_lib._files.tables import SPLITS
-from compound_lib._shuffles import places
+from compound_lib._holding_out import assign_folds, divide, places
 
 
 def task_names(compounds: pd.DataFrame) -> list[str]:
@@ -69,10 +68,28 @@ def make_split(compounds: pd.DataFrame, split_by: str = "random", seed: int = 0)
     words went different ways is marked "unused".
     """
     if split_by == "random":
-        place = places(compound_ids(compounds), seed)
-        return pd.cut(place, [0, 0.7, 0.8, 1], labels=SPLITS).astype("str")
+        return divide(compound_ids(compounds), {"train": 0.7, "dev": 0.8, "test": 1}, seed)
     words = pd.concat([compounds.left, compounds.right]).str.casefold().str.normalize("NFC")
     # Both words must agree, so these shares, squared, come out near 70:10:20.
-    side = pd.cut(places(words, seed), [0, 0.52, 0.72, 1], labels=SPLITS).astype("str")
-    left, right = side.iloc[: len(compounds)], side.iloc[len(compounds) :]
-    return left.where(left == right, "unused")
+    parts = divide(words, {"train": 0.52, "dev": 0.72, "test": 1}, seed)
+    of_left = parts.iloc[: len(compounds)]
+    of_right = parts.iloc[len(compounds) :]
+    return of_left.where(of_left == of_right, "unused")
+
+
+def compound_folds(compounds: pd.DataFrame, folds: int, seed: int) -> pd.Series:
+    """The number of each compound's fold, drawn at random. Equal compounds share one."""
+    return assign_folds(compound_ids(compounds), folds, seed)
+
+
+def split_around(compounds: pd.DataFrame, is_test: pd.Series, seed: int) -> pd.Series:
+    """A split with these compounds as test. An eighth of the others is dev, and the rest train.
+
+    Compounds with all their labels get their own eighth, since a costly label set may be rare.
+    """
+    ids = compound_ids(compounds)
+    has_all = compounds[task_names(compounds)].notna().all(axis=1).groupby(ids).transform("any")
+    place = pd.concat(places(group, seed) for _, group in ids[~is_test].groupby(has_all))
+    dev_ends = place.groupby(has_all).transform("min").clip(lower=1 / 8)  # one compound at least
+    is_dev = (place <= dev_ends).reindex(ids.index, fill_value=False)
+    return pd.Series(np.select([is_test, is_dev], ["test", "dev"], "train"), ids.index)

@@ -1,1 +1,44 @@
-"""Part two: Bjerva (2018), on tagging across tasks and languages."""
+"""Part two: tagging words, across tasks and languages. docs/api.md describes these names."""
+
+from compound_lib.tagging._choosing import choose_words
+from compound_lib.tagging._labelling import Labelling
+from compound_lib.tagging._published import PUBLISHED
+from compound_lib.tagging._sources import load_sample, published_sources, read_inputs
+from compound_lib.tagging.analysis import join_splits, most_frequent_tag, sizes, usual_tags
+from compound_lib.tagging.corpora import (
+    label_columns,
+    load_semantic_tags,
+    load_treebank,
+    shuffled_sentences,
+    subset,
+)
+from compound_lib.tagging.learners import BiGRU, FineTuned, Frozen, choose_learner
+from compound_lib.tagging.networks import our_layers
+from compound_lib.tagging.setup import combine, label_types, sentence_folds, without_sentences
+
+__all__ = [
+    "BiGRU",
+    "FineTuned",
+    "Frozen",
+    "Labelling",
+    "PUBLISHED",
+    "choose_learner",
+    "choose_words",
+    "combine",
+    "join_splits",
+    "label_columns",
+    "label_types",
+    "load_sample",
+    "load_semantic_tags",
+    "load_treebank",
+    "most_frequent_tag",
+    "our_layers",
+    "published_sources",
+    "read_inputs",
+    "sentence_folds",
+    "shuffled_sentences",
+    "sizes",
+    "subset",
+    "usual_tags",
+    "without_sentences",
+]

@@ -9,7 +9,8 @@ import pandas as pd
 from compound_lib._encoders.encoder import Encoder
 from compound_lib._encoders.fine_tuning import Tuned, like_lengths
 from compound_lib._files.archives import under_prefix, with_prefix
-from compound_lib.tagging._model import Model, dev_score
+from compound_lib.tagging._learner import Learner
+from compound_lib.tagging._model import FittedTagger, dev_score
 from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.setup import Setup
 
@@ -18,7 +19,7 @@ EPOCHS, LEAST_STEPS, MOST_EPOCHS = 3, 150, 20
 
 
 @dataclass(frozen=True)
-class TunedModel(Model):
+class TunedModel(FittedTagger):
     network = "tuned"
 
     @cached_property
@@ -32,12 +33,13 @@ class TunedModel(Model):
 
 
 @dataclass(frozen=True)
-class FineTuned:
+class FineTuned(Learner):
     """An epoch has all batches of the main corpus, and at most as many of each source."""
 
     encoder: Encoder
     verbose: bool = field(default=False, compare=False)
-    name, vectors = "fine-tuned encoder", None
+    name = "fine-tuned encoder"
+    vectors = None
 
     def fit(self, setup: Setup, seed: int = 0) -> TunedModel:
         windows = self.encoder.windows(sentences_of(setup.train))

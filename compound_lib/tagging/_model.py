@@ -15,17 +15,17 @@ from compound_lib._encoders.encoder import Encoder, progress_stream
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays, save_model
 from compound_lib.tagging._labels import Labels
-from compound_lib.tagging._provenance import Source, sentence_hashes, sources_of
+from compound_lib.tagging._provenance import Source, licences_in_words, sentence_hashes, sources_of
 from compound_lib.tagging._vectors import Lookup, encode
 from compound_lib.tagging.setup import Setup
-from compound_lib.tagging.spans import main_score, sentence_starts
+from compound_lib.tagging.spans import main_score, score_in_words, sentence_starts
 
 KIND, FORMAT = "tagger", 4
 PROBE = ["The", "2", "cats", "sleep", ",", "og", "hunden", "gør", "."]
 
 
 @dataclass(frozen=True)
-class Model:
+class FittedTagger:
     """What a learner's `fit` returns. Each learner has a subclass, which computes the `scores`.
 
     `source` names its encoder or its vectors, `tasks` are the columns that it fills in, and
@@ -53,6 +53,17 @@ class Model:
         """The tagger, with a record of the corpora and the sentences that it was trained on."""
         learnt = {"sentences": np.unique(sentence_hashes(setup.train))}
         return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt)
+
+    @property
+    def licences(self) -> str:
+        """A sentence on the published corpora that it learnt from, or an empty text."""
+        return licences_in_words(self.corpora)
+
+    def score_on(self, words: pd.DataFrame) -> str:
+        """Its score on labelled words, with the interval, and a caution if it learnt some."""
+        words = words.assign(gold=words[self.task])
+        tags = self.tag(words)
+        return f"{score_in_words(words, tags)}. {self.too_high(words, tags)}".strip()
 
     def too_high(self, words: pd.DataFrame, predicted: np.ndarray) -> str:
         """What to say of a score on words with `gold` tags, if it learnt any of their sentences."""
@@ -138,9 +149,9 @@ class Model:
         about |= {"details": self.details, "parameters": self.parameters}
         return about | {"corpora": self.corpora}
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | Path) -> None:
         model = self.standalone() if self.record else self
-        save_model(path, KIND, FORMAT, model.description(), model.arrays)
+        save_model(Path(path).expanduser(), KIND, FORMAT, model.description(), model.arrays)
 
     def __getstate__(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self)}  # for joblib: without Keras

@@ -18,7 +18,14 @@ from compound_lib.tagging._published import (
     can_lend,
     published_name,
 )
-from compound_lib.tagging.corpora import CorpusFiles, is_file, label_columns, subset, task_name
+from compound_lib.tagging.corpora import (
+    CorpusFiles,
+    carve,
+    is_file,
+    label_columns,
+    subset,
+    task_name,
+)
 from compound_lib.tagging.setup import check_size, label_types, standard_set, without_sentences
 
 POOL, POOL_WORDS = "all-languages", 1000  # the source that pools corpora, and the words of each
@@ -38,24 +45,30 @@ def lent_words(name: str, task: str, words: int) -> pd.DataFrame:
     return subset(files.table(**{task: files.choose()}), train=words)
 
 
-def published_with_tag_set(
-    corpus: pd.DataFrame, words: int = POOL_WORDS, most: int | None = None
+def published_sources(
+    words: int = POOL_WORDS, like: pd.DataFrame | None = None, most: int | None = None
 ) -> dict[str, pd.DataFrame]:
-    """So many training words of each published corpus with its tag set, but none of its own.
+    """So many words of each published corpus that lends POS tags, in a column `pos`.
 
-    A published corpus borrows from no other of its language.
+    With `like`, it is each that has this corpus's tag set, and none of its sentences. A published
+    corpus borrows from no other of its language.
     """
-    task, own = label_columns(corpus)[0], PUBLISHED.language.get(corpus.language.iloc[0])
-    tag_set = standard_set(label_types(corpus[corpus.split == "train"], task))
+    if like is None:
+        return {
+            name: lent_words(name, "pos", words) for name in [*filter(can_lend, TODAYS_POS)][:most]
+        }
+    task = label_columns(like)[0]
+    tag_set = standard_set(label_types(like[like.split == "train"], task))
     known = {"POS": TODAYS_POS, "entities": ENTITIES, None: []}[tag_set]
+    own_language = PUBLISHED.language.get(like.language.iloc[0])
+    lenders = [n for n in known if can_lend(n) and PUBLISHED.language[n] != own_language]
     if tag_set == "entities":  # they are rare, and few corpora have them
         words *= 4
     found: dict[str, pd.DataFrame] = {}
     try:
-        lenders = [name for name in known if can_lend(name) and PUBLISHED.language[name] != own]
         for name in lenders[:most]:
             lent = lent_words(name, task, words)
-            kept = without_sentences(lent, corpus)
+            kept = without_sentences(lent, like)
             if len(kept) and standard_set(label_types(lent, task)) == tag_set:
                 found[name] = kept
     except UnavailableError as error:
@@ -64,7 +77,7 @@ def published_with_tag_set(
 
 
 def _pool(corpus: pd.DataFrame, kind: str) -> pd.DataFrame:
-    found = published_with_tag_set(corpus) if kind == "also" else {}
+    found = published_sources(like=corpus) if kind == "also" else {}
     if not found:
         raise InputError(
             f"{POOL} is for `also`, and only where a published corpus has your tag set: "
@@ -158,3 +171,21 @@ def read_inputs(
             called = f"{name} ({kind})" if name in aux and name in also else name
             sources[short(called)] = _source(name, kind, files, corpus)
     return Inputs(corpus, sources)
+
+
+def load_sample(
+    name: str,
+    task: str | None = None,
+    called: str = "pos",
+    train: int | None = None,
+    test: int | None = None,
+) -> pd.DataFrame:
+    """So many words of a corpus's train and test, with one column of labels, named as `called`.
+
+    A corpus with no test split gives the last 30% of its sentences for that. Dev is left out.
+    """
+    corpus = read_inputs(name, task).corpus.drop(columns="line")
+    corpus = corpus.rename(columns={label_columns(corpus)[0]: called})
+    if not (corpus.split == "test").any():
+        corpus = carve(corpus, "test", 0.3)
+    return subset(corpus, train=train, dev=0, test=test)

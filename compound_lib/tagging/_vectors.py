@@ -59,6 +59,10 @@ class ContextVectors:
             found |= zip(new, cached_each(_encode_each, self.encoder, new), strict=True)
         return replace(self, known=found)
 
+    def of_texts(self, texts: Iterable[str]) -> np.ndarray:
+        """One vector for each whole text, pooled as the encoder asks."""
+        return self.encoder.whole_sentences(list(texts))
+
     def __call__(self, corpus: pd.DataFrame) -> np.ndarray:
         known = self.only([corpus]).known
         rows = b"".join(known[sentence] for sentence in sentences_of(corpus))

@@ -1,15 +1,11 @@
-"""What several notebooks on tagging share: corpora across languages, a baseline, and scores."""
+"""What several notebooks on tagging share: corpora across languages, and a baseline."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import pandas as pd
 
 from compound_lib._files.tables import SPLITS
-from compound_lib._notebook.results import Results
-from compound_lib.metrics import accuracy, span_f1
-from compound_lib.stats import SENTENCE, multi_bootstrap
 from compound_lib.tagging.corpora import WORDS
-from compound_lib.tagging.spans import span_rows
 
 Corpora = Iterable[pd.DataFrame]
 
@@ -20,7 +16,7 @@ def sizes(corpus: pd.DataFrame) -> pd.DataFrame:
     return counts.reindex(corpus.language.unique(), columns=list(SPLITS), fill_value=0)
 
 
-def across(train: Corpora, test: Corpora, dev: Corpora = ()) -> pd.DataFrame:
+def join_splits(train: Corpora, test: Corpora, dev: Corpora = ()) -> pd.DataFrame:
     """One corpus, which takes each split from the corpora given for it and from no others."""
     splits = {"train": train, "dev": dev, "test": test}
     parts = (c[c.split == split] for split, corpora in splits.items() for c in corpora)
@@ -40,25 +36,3 @@ def most_frequent_tag(corpus: pd.DataFrame, task: str) -> pd.DataFrame:
     commonest = corpus[task][corpus.split == "train"].mode()[0]
     predicted = test.word.map(usual_tags(corpus, task)).fillna(commonest)
     return test[WORDS].assign(gold=test[task], seed=0, predicted=predicted)
-
-
-def resampled_scores(
-    results: Results,
-    by: Sequence[str],
-    split: str = "test",
-    units: pd.Series | None = None,
-    seed: int = 0,
-) -> pd.DataFrame:
-    """The Multi-Bootstrap of accuracy, or of span F1 for entities, over seeds and sentences.
-
-    `units` maps each sentence to a group, if some are to be resampled together.
-    """
-    entities = any(run.job.setup.scheme for run, _ in results.done)
-    parts = []
-    for run, result in results.done:
-        rows = run.predictions(result, split)[[*by, "seed", "sentence", "gold", "predicted"]]
-        parts.append(span_rows(rows) if entities else rows)
-    rows = pd.concat(parts, ignore_index=True)
-    if units is not None:
-        rows["sentence"] = rows.sentence.map(units)
-    return multi_bootstrap(rows, span_f1 if entities else accuracy, by, SENTENCE, seed=seed)

@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 
 from compound_lib._errors import InputError, reading
-from compound_lib._files.downloads import fetch_pinned
+from compound_lib._files.downloads import published_file
 from compound_lib._files.tables import SPLITS, split_sheet
 from compound_lib._files.token_file import TokenFile
 from compound_lib._files.tokens import read_tokens
+from compound_lib._holding_out import divide
 from compound_lib.tagging._published import LANGUAGES, PUBLISHED, identify, published_files
 from compound_lib.tagging.spans import sentence_starts
 
@@ -155,14 +156,17 @@ def _read_treebank(path: Path, language: str, split: str, task: str = "pos") -> 
 
 def carve(corpus: pd.DataFrame, split: str, share: float) -> pd.DataFrame:
     """Moves the last sentences of train, that `share` of them or one, to `split`."""
-    sentences = corpus.sentence[corpus.split == "train"].unique()
-    if len(sentences) < 2:
+    sentences = corpus.sentence[corpus.split == "train"]
+    count = sentences.nunique()
+    if count < 2:
         raise InputError(
             f"Too few training sentences to set some aside as {split}. "
             "Are the breaks between sentences missing?"
         )
-    last = sentences[-max(1, round(share * len(sentences))) :]
-    return corpus.assign(split=corpus.split.mask(corpus.sentence.isin(last), split))
+    kept = count - max(1, round(share * count))
+    parts = divide(sentences, {"train": kept / count, split: 1}, seed=None)
+    is_moved = corpus.sentence.isin(sentences[parts == split])
+    return corpus.assign(split=corpus.split.mask(is_moved, split))
 
 
 def load_treebank(language: str) -> pd.DataFrame:
@@ -182,7 +186,7 @@ def load_semantic_tags(language: str = "en") -> pd.DataFrame:
     if (code := identify(language)) not in SEMANTIC_LANGUAGES:
         known = ", ".join(f"{code} ({LANGUAGES[code]})" for code in SEMANTIC_LANGUAGES)
         raise InputError(f"No semantic tags for {language!r}. The known languages are {known}.")
-    files = {split: fetch_pinned(f"/{code}/gold/{split}.conll") for split in SPLITS}
+    files = {split: published_file(f"/{code}/gold/{split}.conll") for split in SPLITS}
     parts = []
     for split, path in files.items():
         lines = pd.Series(path.read_text("utf-8").split("\n"))

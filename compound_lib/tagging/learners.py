@@ -13,17 +13,17 @@ from compound_lib._encoders.encoder import Encoder
 from compound_lib._encoders.hub import XLM_R
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays, load_model, under_prefix, with_prefix
-from compound_lib._jobs.jobs import Deferred, Job
+from compound_lib._jobs.jobs import Job
 from compound_lib.tagging._bigru.learner import BiGRU, BiGRUModel
 from compound_lib.tagging._fine_tuned import FineTuned, TunedModel
 from compound_lib.tagging._frozen.learner import Frozen, FrozenModel
 from compound_lib.tagging._labels import Labels
-from compound_lib.tagging._model import FORMAT, KIND, Model
+from compound_lib.tagging._learner import Learner
+from compound_lib.tagging._model import FORMAT, KIND, FittedTagger
 from compound_lib.tagging._vectors import ContextVectors, WordVectors
-from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.setup import Setup
 
-Learner = Frozen | FineTuned | BiGRU
 MODELS = {kind.network: kind for kind in (FrozenModel, TunedModel, BiGRUModel)}
 
 
@@ -40,25 +40,12 @@ def choose_learner(
     if tasks > 1 and (vectors or fine_tune):
         raise InputError("Only the default tagger fills in several tasks. Give the others as aux.")
     if vectors == "none":
-        return BiGRU(Settings("learnt", bypass=True, dropout=0.3), verbose=verbose)
+        return BiGRU(BiGRUSettings("learnt", bypass=True, dropout=0.3), verbose=verbose)
     if vectors:
-        return BiGRU(Settings(bypass=True), WordVectors.of(str(vectors)), verbose=verbose)
+        return BiGRU(BiGRUSettings(bypass=True), WordVectors.of(str(vectors)), verbose=verbose)
     if fine_tune:
         return FineTuned(Encoder.of(str(encoder or XLM_R)), verbose)
     return Frozen(ContextVectors.of(str(encoder or XLM_R)))
-
-
-def words_read(learner: Learner, setup: Setup) -> list[pd.DataFrame]:
-    """All that the learner reads to train on a setup, and to tag its dev and test."""
-    setups = filter(None, [setup, getattr(learner, "start_from", None)])
-    return [words for each in setups for words in (each.train, each.dev, each.test)]
-
-
-def with_vectors(learner: Any, words: list[pd.DataFrame]) -> Learner:
-    """The learner as it goes to a worker, which has no vectors of its own."""
-    if not learner.vectors:
-        return learner
-    return replace(learner, vectors=learner.vectors.only(words))
 
 
 def train_and_tag(learner: Learner, setup: Setup, seed: int) -> Arrays:
@@ -75,7 +62,7 @@ def train_and_pack(learner: Learner, setup: Setup, seed: int) -> Arrays:
     return with_prefix("model", model.arrays) | {"about": np.array(json.dumps(model.description()))}
 
 
-def unpacked(result: Arrays, learner: Learner) -> Model:
+def unpacked(result: Arrays, learner: Learner) -> FittedTagger:
     model = _model(FORMAT, under_prefix("model", result), **json.loads(str(result["about"])))
     return replace(model, vectors=learner.vectors)
 
@@ -84,15 +71,10 @@ def tagger_job(
     learner: Learner, setup: Setup, seed: int = 0, work: Callable[..., Arrays] = train_and_tag
 ) -> Job:
     """By default, it trains a tagger and tags dev and test. It never gets the labels of test."""
-    setup = setup.without_test_labels()
-    sent = Deferred(_for_setup, learner, setup)
-    job = Job(work, learner=sent, setup=setup, seed=seed)
-    main_words, sources = (setup.train.source == 0).sum(), setup.train.source.nunique()
-    return job.of_size(max(2000, main_words) * sources * (1 if isinstance(learner, Frozen) else 20))
-
-
-def _for_setup(learner: Learner, setup: Setup) -> Learner:
-    return with_vectors(learner, words_read(learner, setup))
+    job = Job(work, learner=learner, setup=setup.without_test_labels(), seed=seed)
+    words = max(2000, (setup.train.source == 0).sum())
+    slowness = 1 if isinstance(learner, Frozen) else 20
+    return job.of_size(words * setup.train.source.nunique() * slowness)
 
 
 def _from_format_2(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
@@ -109,7 +91,7 @@ def _from_format_2(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
     return about, arrays
 
 
-def _model(format: int, arrays: Arrays, **about: Any) -> Model:
+def _model(format: int, arrays: Arrays, **about: Any) -> FittedTagger:
     if format == 1:  # it knew only the paper's network
         tags, source = next(iter(about["vocabulary"]["labels"].values())), about.pop("vectors")
         return BiGRUModel(
@@ -123,5 +105,5 @@ def _model(format: int, arrays: Arrays, **about: Any) -> Model:
     return MODELS[about.pop("network")](tasks=tasks, arrays=arrays, **about)
 
 
-def load_tagger(path: Path) -> Model:
+def load_tagger(path: Path) -> FittedTagger:
     return load_model(path, KIND, FORMAT, _model)

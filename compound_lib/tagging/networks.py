@@ -6,19 +6,18 @@ from pydantic import PositiveInt
 from pydantic.dataclasses import dataclass
 
 from compound_lib._errors import InputError
-from compound_lib._jobs import backend
+from compound_lib._jobs.backend import Lazy, keras, layers
 from compound_lib._notebook.parameters import Rate, Share
 from compound_lib.tagging._bigru.batches import Sizes
 
-SHOWN_IN = "11", "16", "17"  # so these functions are keyed as a reader's are
-keras, layers = backend.keras, backend.layers  # imported names would compile to other bytecode
-our_layers: Any = backend.Lazy("compound_lib.tagging._layers")  # importing it starts TensorFlow
+SHOWN_IN = "11", "17"  # so these functions are keyed as a reader's are
+our_layers: Any = Lazy("compound_lib.tagging._layers")  # importing it starts TensorFlow
 Network: TypeAlias = Any
 Tensor: TypeAlias = Any
 
 
 @dataclass(frozen=True, config={"extra": "forbid"})
-class Settings:
+class BiGRUSettings:
     """The parts and training of the paper's network.
 
     `bypass` shows the softmaxes each word's spelling directly, past the GRU. With no
@@ -54,7 +53,7 @@ def three_readers(
     return keras.Model([vector, features], heads)
 
 
-def word_features(inputs: dict[str, Tensor], sizes: Sizes, settings: Settings) -> list[Tensor]:
+def word_features(inputs: dict[str, Tensor], sizes: Sizes, settings: BiGRUSettings) -> list[Tensor]:
     features, spelling = [our_layers.GivenVectors()(inputs)], []
     if settings.words == "learnt":
         features.append(layers.Embedding(sizes.words, 64, name="word_table")(inputs["words"]))
@@ -68,7 +67,7 @@ def word_features(inputs: dict[str, Tensor], sizes: Sizes, settings: Settings) -
     return features + spelling
 
 
-def bigru(inputs: dict[str, Tensor], sizes: Sizes, settings: Settings) -> Network:
+def bigru(inputs: dict[str, Tensor], sizes: Sizes, settings: BiGRUSettings) -> Network:
     features = word_features(inputs, sizes, settings)
     x, dropout = keras.ops.concatenate(features, -1), layers.Dropout(settings.dropout)
     for depth in range(2):

@@ -9,7 +9,8 @@ import pandas as pd
 
 from compound_lib._errors import InputError, some_of, warn
 from compound_lib._files.entity_tags import TAG, are_entities
-from compound_lib._shuffles import shuffled
+from compound_lib._holding_out import assign_folds
+from compound_lib.stats import shuffled
 from compound_lib.tagging._labels import Labels
 from compound_lib.tagging._lemmas import AUXILIARY_RULES, MOST_RULES, UNCHANGED, is_lemma, rule_for
 from compound_lib.tagging.corpora import WORDS, label_columns, sentences_of
@@ -85,20 +86,17 @@ def sentence_texts(words: pd.DataFrame) -> pd.Series:
     return pd.Series(plain[sentence_starts(words).cumsum() - 1], words.index, object)
 
 
-def stretches(texts: pd.Series, folds: int) -> pd.Series:
-    """The fold of each word, from its `sentence_texts`. A fold is one stretch of the corpus.
+def sentence_folds(
+    words: pd.DataFrame, task: str, folds: int, seed: int | None = None
+) -> pd.Series:
+    """The fold of each word. Equal sentences share one, and one with no label is in none.
 
-    Neighbouring sentences share names and topics, so random folds would flatter a tagger.
+    With no seed, each fold is one stretch of the corpus. That is the honest way to score a tagger:
+    neighbouring sentences share names and topics, so random folds flatter it.
     """
-    numbers, distinct = pd.factorize(texts)
-    return pd.Series(numbers * folds // len(distinct), texts.index)
-
-
-def folds_of(train: pd.DataFrame, task: str, folds: int) -> pd.Series:
-    """For each word, the stretch in which it is scored. A sentence with no label is in none."""
-    texts = sentence_texts(train)
-    labelled = texts[train[task].notna()]
-    return texts.map(stretches(labelled, folds).groupby(labelled).first())
+    texts = sentence_texts(words)
+    labelled = texts[words[task].notna()]
+    return texts.map(assign_folds(labelled, folds, seed).groupby(labelled).first())
 
 
 def without_sentences(words: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:

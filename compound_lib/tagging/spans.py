@@ -11,7 +11,7 @@ import pandas as pd
 
 from compound_lib._files.entity_tags import are_entities
 from compound_lib.metrics import accuracy, span_f1, span_precision, span_recall
-from compound_lib.stats import SENTENCE, interval, multi_bootstrap, seed_scores
+from compound_lib.stats import interval, multi_bootstrap, seed_scores
 
 # The mark of a span's only word, and of a longer one's first, middle and last.
 SCHEMES = {"IOB1": "IIII", "IOB2": "BBII", "BIOES": "SBIE", "BILOU": "UBIL"}
@@ -127,6 +127,6 @@ def score_in_words(words: pd.DataFrame, predicted: np.ndarray) -> str:
     """The score that counts, with an interval that resamples sentences."""
     rows, entities = _scored_rows(words, predicted)
     measure, metric = ("span F1", span_f1) if entities else ("accuracy", accuracy)
-    draws = multi_bootstrap(span_rows(rows) if entities else rows, metric, ["model"], SENTENCE)
+    draws = multi_bootstrap(span_rows(rows) if entities else rows, metric, ["model"])
     score, low, high = interval(draws).iloc[0].clip(0, 100)
     return f"{measure} {score:.2f}% (95% interval {low:.1f} to {high:.1f})"

@@ -15,7 +15,7 @@ from compound_lib._errors import InputError, warn
 from compound_lib._files.entity_tags import normalised
 from compound_lib._files.token_columns import TOKEN
 from compound_lib._jobs.training import seed_from
-from compound_lib.tagging._model import Model
+from compound_lib.tagging._model import FittedTagger
 from compound_lib.tagging._provenance import licences_in_words, sources_of
 from compound_lib.tagging._published import PUBLISHED
 from compound_lib.tagging.corpora import sentences_of, task_name
@@ -130,7 +130,7 @@ class Tagger(BaseEstimator):
             print(licences, file=progress_stream())
         model = learner.fit(setup, seed).standalone()
         kept = {n: str(v) if isinstance(v, Path) else v for n, v in self.get_params().items()}
-        self.model_: Model = replace(model, parameters=kept | {"random_state": seed})
+        self.model_: FittedTagger = replace(model, parameters=kept | {"random_state": seed})
         self._learnt = X.sentence if isinstance(X, pd.DataFrame) else None
         return self
 

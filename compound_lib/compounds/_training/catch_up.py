@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 
 from compound_lib._jobs.backend import keras, tf
+from compound_lib._jobs.compiled import compiled_graph
 from compound_lib._jobs.keys import digest
-from compound_lib._jobs.training import Recipe, compiled_graph, own_methods
+from compound_lib._jobs.training import Recipe, own_methods
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 RATIO = BETA_1 / BETA_2**0.5

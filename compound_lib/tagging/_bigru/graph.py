@@ -10,8 +10,9 @@ import numpy as np
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.backend import keras, tf
+from compound_lib._jobs.compiled import Compiled, compiled_graph
 from compound_lib._jobs.keys import digest
-from compound_lib._jobs.training import Recipe, compiled_graph, seeded
+from compound_lib._jobs.training import Recipe, seeded
 from compound_lib.tagging._bigru.batches import (
     ROWS,
     WIDTH,
@@ -21,7 +22,7 @@ from compound_lib.tagging._bigru.batches import (
     tagging_grids,
 )
 from compound_lib.tagging._own_step import has_own_step, own_step
-from compound_lib.tagging.networks import Settings
+from compound_lib.tagging.networks import BiGRUSettings
 
 
 def _batch_types(vector: int, width: int | None, rows: int | None) -> dict[str, Any]:
@@ -41,7 +42,7 @@ class Design:
 
     builder: Callable[..., Any]
     vocabulary: Vocabulary
-    settings: Settings
+    settings: BiGRUSettings
     vector_size: int
     source: "Design | None" = None
 
@@ -66,20 +67,20 @@ class Design:
         return network
 
 
-class Graphs:
-    """One network, with its steps traced. `restart` turns it into any other of its shape."""
+class BiGRUGraph(Compiled):
+    """It serves every network of one shape."""
 
     def __init__(self, design: Design) -> None:
-        self.network, self.sizes = design.build(0), design.sizes
+        network = design.build(0)
+        self.sizes = design.sizes
         types = _batch_types(design.vector_size, WIDTH, ROWS)
-        self.example = {
-            n: tf.zeros([1 if d is None else d for d in t.shape], t.dtype) for n, t in types.items()
+        example = {
+            name: tf.zeros([1 if size is None else size for size in kind.shape], kind.dtype)
+            for name, kind in types.items()
         }
-        self.recipe = Recipe.of(self.network, self.example)
-        ours = partial(keras.optimizers.Adam, beta_2=0.99, global_clipnorm=1.0)
-        self.optimizer = self.recipe.optimizer or ours()
-        self.optimizer.build(self.network.trainable_variables)
-        self.unused = [variable.numpy() for variable in self.optimizer.variables]
+        self.recipe = Recipe.of(network, example)
+        optimizer = self.recipe.optimizer or keras.optimizers.Adam(beta_2=0.99, global_clipnorm=1.0)
+        super().__init__(network, optimizer)
         self.apply = tf.function(self._apply, jit_compile=True, autograph=False)
         self.known = [tf.Variable(tf.ones(out.shape[-1])) for out in self.network.outputs]
         labels = tf.TensorSpec((WIDTH * ROWS, len(self.known)), "int32")
@@ -140,12 +141,6 @@ class Graphs:
 
         return step if self.network.run_eagerly else tf.function(step, signature)
 
-    def restart(self, fresh: Any) -> None:
-        for ours, new in zip(self.network.variables, fresh.variables, strict=True):
-            ours.assign(new)
-        for variable, value in zip(self.optimizer.variables, self.unused, strict=True):
-            variable.assign(value)
-
     def read(self, text: Text) -> np.ndarray:
         """The main task's output: a row per word."""
         found = np.zeros((text.length, self.sizes.labels[0]), "float32")
@@ -155,10 +150,10 @@ class Graphs:
         return found
 
 
-def graphs_for(design: Design) -> Graphs:
+def graph_for(design: Design) -> BiGRUGraph:
     shape = replace(design.settings, epochs=1, learning_rate=None)
     key = digest(design.builder, design.sizes, shape, design.source)
-    graphs = compiled_graph(key, lambda: Graphs(design))
-    for known, labels in zip(graphs.known, design.vocabulary.labels.values(), strict=False):
+    graph = compiled_graph(key, lambda: BiGRUGraph(design))
+    for known, labels in zip(graph.known, design.vocabulary.labels.values(), strict=False):
         known.assign(np.float32(np.arange(known.shape[0]) < len(labels)))
-    return graphs
+    return graph

@@ -29,10 +29,11 @@ from compound_lib.tagging._bigru.batches import (
     Vocabulary,
     training_grids,
 )
-from compound_lib.tagging._bigru.graph import Design, graphs_for
-from compound_lib.tagging._model import Model, dev_score
+from compound_lib.tagging._bigru.graph import Design, graph_for
+from compound_lib.tagging._learner import Learner
+from compound_lib.tagging._model import FittedTagger, dev_score
 from compound_lib.tagging._vectors import Lookup, WordVectors, standardised
-from compound_lib.tagging.networks import Settings, bigru
+from compound_lib.tagging.networks import BiGRUSettings, bigru
 from compound_lib.tagging.setup import Setup
 
 EPOCH_WORDS = 4000  # an epoch repeats a language's smaller main corpus, to about this size
@@ -67,7 +68,7 @@ def _epoch_sentences(text: Text, is_main: np.ndarray) -> list[np.ndarray]:
     return list(chain(text.sentences, *repeats))
 
 
-def peak_rate(languages: np.ndarray, settings: Settings) -> float:
+def peak_rate(languages: np.ndarray, settings: BiGRUSettings) -> float:
     """From the language of each main word. Repeats count, so that equal steps get equal rates."""
     _, counts = np.unique(languages, return_counts=True)
     words = max(EPOCH_WORDS, counts.clip(EPOCH_WORDS).sum())
@@ -79,7 +80,7 @@ def _composed(words: pd.DataFrame) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class BiGRUModel(Model):
+class BiGRUModel(FittedTagger):
     """A saved one is built by `networks.bigru`. One that was just trained has its own `design`."""
 
     design: Design | None = field(default=None, repr=False)
@@ -107,12 +108,12 @@ class BiGRUModel(Model):
         design = self.design or Design(
             bigru,
             Vocabulary(**self.details["vocabulary"]),
-            Settings(**self.details["settings"]),
+            BiGRUSettings(**self.details["settings"]),
             self.details["vector_size"],
         )
-        graphs = graphs_for(design)
-        graphs.network.set_weights(self.weights)
-        return [graphs.read(Text(_composed(words), design.vocabulary, self._word_vectors(words)))]
+        graph = graph_for(design)
+        graph.network.set_weights(self.weights)
+        return [graph.read(Text(_composed(words), design.vocabulary, self._word_vectors(words)))]
 
     def standalone(self) -> Self:
         """The tagger as it is saved, with some vectors by which to know their source again."""
@@ -141,14 +142,14 @@ class BiGRUModel(Model):
 
 
 @dataclass(frozen=True)
-class BiGRU:
+class BiGRU(Learner):
     """The paper's network. It keeps the epoch that is best on dev, or the last if there is no dev.
 
     With `start_from`, a network is first trained on that setup, and the `builder` then gets it as
     `source`. The two know the same words and characters, so their tables match.
     """
 
-    settings: Settings = Settings()
+    settings: BiGRUSettings = BiGRUSettings()
     vectors: Lookup | None = None
     builder: Callable[..., Any] = bigru
     auxiliary_weight: float = 0.1
@@ -179,12 +180,12 @@ class BiGRU:
         train, dev = as_text(setup.train), as_text(setup.dev) if len(setup.dev) else None
         size = 0 if train.vectors is None else train.vectors.shape[1]
         design = Design(self.builder, known, settings, size, source.design if source else None)
-        graphs = graphs_for(design)
-        graphs.restart(design.build(seed, source.weights if source else None))
-        network, labels = graphs.network, setup.labels(setup.task)
+        graph = graph_for(design)
+        graph.restart(design.build(seed, source.weights if source else None).variables)
+        network, labels = graph.network, setup.labels(setup.task)
         ids = setup.label_ids()[:, : len(network.outputs)]
-        shares = np.array(graphs.recipe.weights, "float32")
-        if not graphs.recipe.names_weights:
+        shares = np.array(graph.recipe.weights, "float32")
+        if not graph.recipe.names_weights:
             shares[1:] = self.auxiliary_weight
         rng, is_main = np.random.default_rng(seed), ids[:, 0] >= 0
         sentences, forget = _epoch_sentences(train, is_main), _forgetter(train, rng)
@@ -196,11 +197,11 @@ class BiGRU:
                 done = (before + (number + 0.5) / len(grids)) / settings.epochs
                 rate = np.float32(peak * min(done / 0.03, 1 - done))  # warm up, then decay
                 gold = np.where(grid.reshape(-1, 1) >= 0, ids[grid.ravel()], -1)
-                losses.append(graphs.step(forget(train.batch(grid)), shares, rate, gold))
+                losses.append(graph.step(forget(train.batch(grid)), shares, rate, gold))
             return float(np.mean(losses))
 
         def on_dev() -> float:
-            return dev_score(setup.dev, labels, graphs.read(dev)) if dev else np.nan
+            return dev_score(setup.dev, labels, graph.read(dev)) if dev else np.nan
 
         def report(number: int, score: float) -> None:
             if self.verbose and dev:

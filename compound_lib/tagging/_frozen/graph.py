@@ -8,7 +8,8 @@ import numpy as np
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.backend import keras, tf
-from compound_lib._jobs.training import Recipe, own_methods, recently_made, seeded
+from compound_lib._jobs.compiled import Compiled, recently_made
+from compound_lib._jobs.training import Recipe, own_methods, seeded
 from compound_lib.tagging._frozen.spelling import FEATURES
 from compound_lib.tagging._frozen.steps import Program, as_steps, weights_of
 from compound_lib.tagging._own_step import has_own_step, own_step
@@ -27,29 +28,27 @@ class Trained(NamedTuple):
     record: Arrays
 
 
-class Graph:
-    """A network with its steps compiled. `restart` makes it new.
-
-    The network has one output for each task, or as many for each as it has readers.
-    """
+class FrozenGraph(Compiled):
+    """The network has one output for each task, or as many for each as it has readers."""
 
     def __init__(
         self, builder: Callable[..., Any], width: int, n_features: int, n_labels: list[int]
     ) -> None:
-        self.builder, self.sizes, self.width = builder, (n_features, n_labels), width
-        self.network = self._build(0)
-        sizes = [output.shape[-1] for output in getattr(self.network, "outputs", [])]
-        self.tasks, self.readers = len(n_labels), len(sizes) // len(n_labels)
+        self.builder = builder
+        self.width = width
+        self.sizes = n_features, n_labels
+        network = self._build(0)
+        sizes = [output.shape[-1] for output in getattr(network, "outputs", [])]
+        self.tasks = len(n_labels)
+        self.readers = len(sizes) // len(n_labels)
         if not sizes or sizes != np.repeat(n_labels, self.readers).tolist():
             raise InputError(f"A builder must return a model with outputs of sizes {n_labels}.")
         example = [np.ones((2, width), "float32"), np.ones((2, FEATURES), "int32")]
-        self.recipe = Recipe.of(self.network, example)
-        self.tables = [layer.table for layer in self.network.layers if hasattr(layer, "table")]
+        self.recipe = Recipe.of(network, example)
+        self.tables = [layer.table for layer in network.layers if hasattr(layer, "table")]
         self.squares = [tf.Variable(tf.zeros(table.shape[0])) for table in self.tables]
-        self.dense = self._without_tables(self.network.trainable_variables)
-        self.optimizer = self.recipe.optimizer or keras.optimizers.Adam(beta_2=0.99)
-        self.optimizer.build(self.dense)
-        self.unused = [variable.numpy() for variable in self.optimizer.variables]
+        optimizer = self.recipe.optimizer or keras.optimizers.Adam(beta_2=0.99)
+        super().__init__(network, optimizer, without=self.tables)
         self.starts: dict[int, list[Any]] = {}
         self.trained: dict[str, Trained] = {}
         self.table_rate: Any = 0.0  # that of the step which is being traced
@@ -64,18 +63,13 @@ class Graph:
             inputs = keras.Input((self.width,)), keras.Input((FEATURES,), dtype="int32")
             return self.builder(*inputs, *self.sizes)
 
-    @staticmethod
-    def _without_tables(variables: Sequence[Any]) -> list[Any]:
-        return [variable for variable in variables if variable.name != "table"]
+    def start(self, seed: int) -> None:
+        """Makes it the untrained network of this seed."""
 
-    def restart(self, seed: int) -> None:
-        def first_weights() -> list[Any]:
-            return [v.numpy() for v in self._without_tables(self._build(seed).variables)]
+        def first_values() -> list[Any]:
+            return [v.numpy() for v in self._build(seed).variables if v.name != "table"]
 
-        start = recently_made(self.starts, seed, first_weights, 10)
-        ours = [*self._without_tables(self.network.variables), *self.optimizer.variables]
-        for variable, value in zip(ours, [*start, *self.unused], strict=True):
-            variable.assign(value)
+        self.restart(recently_made(self.starts, seed, first_values, 10))
         for variable in *self.tables, *self.squares:
             variable.assign(tf.zeros(variable.shape))
 
@@ -105,7 +99,7 @@ class Graph:
 
     def _update(self, gradients: Sequence[Any], variables: Sequence[Any]) -> None:
         gradient_of = dict(zip(map(id, variables), gradients, strict=True))
-        self.optimizer.apply([gradient_of.get(id(v)) for v in self.dense], self.dense)
+        self.optimizer.apply([gradient_of.get(id(v)) for v in self.trainable], self.trainable)
         for table, squares in zip(self.tables, self.squares, strict=True):
             if gradient_of.get(id(table)) is not None:
                 self._update_rows(table, squares, gradient_of[id(table)], self.table_rate)
@@ -146,7 +140,7 @@ class Graph:
             with tf.GradientTape() as tape:
                 vectors = (tf.cast(x[at], "float32") - centre) / scale
                 loss = self._loss([vectors, ids[at]], gold[at], shares)
-            variables = [*self.dense, *self.tables]
+            variables = [*self.trainable, *self.tables]
             gradients = tape.gradient(loss, variables)
             self._set_rates(peak, pace[at])
             self._update(gradients, variables)

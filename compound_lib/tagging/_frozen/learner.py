@@ -12,19 +12,22 @@ import pandas as pd
 
 from compound_lib._errors import InputError
 from compound_lib._files.archives import under_prefix, with_prefix
+from compound_lib._holding_out import assign_folds
 from compound_lib._jobs.backend import tf
+from compound_lib._jobs.compiled import recently_made
 from compound_lib._jobs.keys import digest
-from compound_lib._jobs.training import compiled_graph, recently_made, train_epochs
+from compound_lib._jobs.training import train_epochs
 from compound_lib.tagging._bigru.batches import round_up
 from compound_lib.tagging._frozen import trust
-from compound_lib.tagging._frozen.graph import CHUNK, Graph, Reader, Trained
+from compound_lib.tagging._frozen.graph import CHUNK, FrozenGraph, Reader, Trained
 from compound_lib.tagging._frozen.spelling import choose_features, feature_ids, spelling_features
 from compound_lib.tagging._frozen.steps import ACTIVATIONS, KINDS, run_steps
-from compound_lib.tagging._model import Model
+from compound_lib.tagging._learner import Learner
+from compound_lib.tagging._model import FittedTagger
 from compound_lib.tagging._vectors import ContextVectors, encode
 from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.networks import three_readers
-from compound_lib.tagging.setup import Setup, sentence_texts, stretches
+from compound_lib.tagging.setup import Setup, sentence_texts
 
 BATCH, WARM_UP = 128, 0.05
 RATE = 0.1  # Adam's peak learning rate, times the root of the steps
@@ -40,7 +43,7 @@ def steps_for(words: int, labels: int) -> int:
 
 
 @dataclass(frozen=True)
-class FrozenModel(Model):
+class FrozenModel(FittedTagger):
     """It tags in NumPy. A network that cannot be written as plain steps tags through `in_keras`."""
 
     in_keras: Sequence[Reader | None] = field(default=(), repr=False)
@@ -117,14 +120,14 @@ class _Training:
         own_tasks = np.flatnonzero((self.gold[is_main] >= 0).any(axis=0))
         heads_alone = max([*own_tasks, *self.heads]) + 1
 
-        def graph_with(heads: int) -> Graph:
-            shape = learner.builder, self.vectors.shape[1], n_features, n_labels[:heads]
-            return compiled_graph(digest(*shape), lambda: Graph(*shape))
+        def graph_with(heads: int) -> FrozenGraph:
+            width = self.vectors.shape[1]
+            return FrozenGraph.shared(learner.builder, width, n_features, n_labels[:heads])
 
         self.alone = graph_with(heads_alone)
         self.with_sources = graph_with(len(n_labels)) if self.source.any() else None
 
-    def _run(self, graph: Graph, usable: np.ndarray) -> Trained:
+    def _run(self, graph: FrozenGraph, usable: np.ndarray) -> Trained:
         """Trains the graph on the `usable` words."""
         gold = self.gold[:, : graph.tasks]
         labelled = usable & (gold >= 0).any(axis=1)
@@ -149,7 +152,7 @@ class _Training:
                 graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
             )
 
-        graph.restart(self.seed)
+        graph.start(self.seed)
         (progress,) = train_epochs(chunk, [lambda: np.nan], list, steps // CHUNK)
         return graph.as_trained(self.ids[labelled].max(), progress.record())
 
@@ -200,7 +203,7 @@ class _Training:
         labelled = (self.gold >= 0).any(axis=1)
         if texts[is_main & labelled].nunique() < FOLDS:
             return weights
-        folds = (stretches(texts[is_main & labelled], FOLDS) + self.seed) % FOLDS
+        folds = (assign_folds(texts[is_main & labelled], FOLDS, seed=None) + self.seed) % FOLDS
         per_fold = len(folds) / FOLDS
         scored: list[list[tuple[np.ndarray, ...]]] = [[] for _ in self.tasks]
         for fold in range(min(FOLDS, math.ceil(HELD_OUT / per_fold))):
@@ -219,7 +222,7 @@ class _Training:
 
 
 @dataclass(frozen=True)
-class Frozen:
+class Frozen(Learner):
     """Each step takes a batch from the main corpus, and one from each source.
 
     So the main task trains alike with any sources. One that is smaller than the main corpus counts
