@@ -64,10 +64,11 @@ def _marked(tags: pd.Series, where: str) -> pd.Series | None:
         marks = {tag[0] for tag in usual.dropna().unique()}
         telling = "O" in marks or (marks & set("BI") and (len(marks) > 1 or tags.isna().any()))
         if telling and are_entities(usual.unique()) and usual.count() >= NEARLY_ALL * tags.count():
-            for place, tag in tags[usual.isna()].dropna().items():
+            odd = tags[usual.isna()].dropna()
+            if len(odd):
                 raise InputError(
-                    f"{where} {place}: {tag!r} is no entity tag such as O or B-PER, as the others "
-                    "are. Correct it, or write _ if the tag is not known."
+                    f"{where} {odd.index[0]}: {odd.iloc[0]!r} is no entity tag such as O or B-PER, "
+                    "as the others are. Correct it, or write _ if the tag is not known."
                 )
             return usual.astype(tags.dtype)
     return None

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import regex
 
-from compound_lib._files.token_columns import NOTE, TOKEN
+from compound_lib._files.token_columns import NOTE
 from compound_lib._files.token_file import NOTHING, Lines, Rows, TokenFile, cell_table
+from compound_lib._files.token_layout import TOKEN
 
 WORD_BOUNDARY = regex.compile(r"(?V1w)\b")  # Unicode's, from its annex 29
 PUNCTUATION = regex.compile(r"(?V1)[\p{P}--['’#@%&*/_-]]")  # these others often belong to a word
@@ -36,7 +37,8 @@ def read_plain_text(path: Path, lines: Lines, tokenised: bool = False) -> TokenF
         return TokenFile(path, "text", *cell_table(path, plain), comments=comments)
 
     ending = [chunk for own in chunks.values() for chunk in own if chunk[-1] in ".,"]
-    tokenised = tokenised or sum(len(chunk) == 1 for chunk in ending) > 0.8 * len(ending) > 0
+    alone = [chunk for chunk in ending if len(chunk) == 1]
+    tokenised = tokenised or len(alone) > 0.8 * len(ending)
     rows: Rows = []
     for number, own in chunks.items():
         as_it_is = tokenised or "." in own or "," in own

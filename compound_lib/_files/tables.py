@@ -16,7 +16,8 @@ from compound_lib._errors import InputError
 from compound_lib._files.cells import as_shown
 from compound_lib._files.text import check_size
 
-SEPARATORS, WORKBOOKS = "\t,;|", (".xlsx", ".xlsm")
+SEPARATORS = "\t,;|"
+WORKBOOKS = (".xlsx", ".xlsm")
 SPLITS = ("train", "dev", "test")
 SPLIT_NAMES = {split: split for split in SPLITS} | {
     "training": "train",
@@ -87,7 +88,8 @@ def _sheet_rows(path: Path, values: Any, formulas: Any, xml: bytes) -> Rows:
     starting: dict[int, list[Any]] = {}
     for left, top, right, bottom in (range_boundaries(r.decode()) for r in MERGED.findall(xml)):
         starting.setdefault(top, []).append((left - 1, right, bottom))
-    values.reset_dimensions(), formulas.reset_dimensions()
+    values.reset_dimensions()
+    formulas.reset_dimensions()
     merged: list[Any] = []
     for number, (cells, typed) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
         for cell, source in zip(cells, typed, strict=True):

@@ -1,6 +1,7 @@
 """A file of words as it was read, and its columns of labels by number or name."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,8 @@ FIELDS = "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps
 NOTHING = "_"
 NEVER_LABELS = "suggested", "confidence", "context", "misc:suggested"  # notebook 18 writes these
 NAMES_TAGS = re.compile(r"ner.*|(.*[\W_])?(tag|label|[ux]?pos|chunk|entit(y|ie))s?(_?ids?)?", re.I)
-NEARLY_ALWAYS, COMMON = 0.95, 0.3  # shares of words
+NEARLY_ALWAYS = 0.95  # of the words
+COMMON = 0.3  # of the words
 Lines = list[tuple[int, str]]
 Rows = list[tuple[int, list[str]]]  # a row with no cells ends a sentence
 
@@ -30,9 +32,18 @@ def unescaped(value: str) -> str:
     return re.sub(r"\\([\\p])", lambda found: "|" if found[1] == "p" else "\\", value)
 
 
+def field_and_key(name: str, columns: Collection[str]) -> tuple[str, str]:
+    """The two parts of a name such as feats:Case. A whole column has no key."""
+    if name in columns:
+        return name, ""
+    field, _, key = name.partition(":")
+    return field, key
+
+
 def cell_table(path: Path, rows: Rows) -> tuple[pd.DataFrame, pd.Series]:
     """The cells by line and by column from 1, and where a sentence starts."""
-    if not (filled := [at for at, (_, cells) in enumerate(rows) if cells]):
+    filled = [at for at, (_, cells) in enumerate(rows) if cells]
+    if not filled:
         raise InputError(f"{path} holds no words.")
     table = pd.DataFrame(
         [rows[at][1] for at in filled], [rows[at][0] for at in filled], dtype="str"
@@ -71,7 +82,8 @@ class TokenFile:
     @cached_property
     def columns(self) -> list[str]:
         """The names of those that hold any label. Each key of FEATS and MISC counts as one."""
-        names, keys = [], set()
+        names = []
+        keys = set()
         for at, name in self.names.items():
             values = set(self.cells[at].unique()) - {NOTHING, ""}
             if values and not (self.conllu and name == "misc"):
@@ -83,7 +95,8 @@ class TokenFile:
 
     def find(self, column: str) -> str | None:
         """The column's own name, from a number or a name in any letter case."""
-        if re.fullmatch("[0-9]{1,9}", column := column.strip()):
+        column = column.strip()
+        if re.fullmatch("[0-9]{1,9}", column):
             return self.names.get(int(column))
         known = [*self.names.values(), *(n for n in self.columns if n not in self.names.values())]
         alike = [name for name in known if name.lower() == column.lower()]
@@ -106,8 +119,10 @@ class TokenFile:
         if found := self.find(column or like or ""):
             return found
         filled = [name for name in self.columns if name != "misc:SpaceAfter"]
-        if len(filled) == 1 or self.usual:
-            return filled[0] if len(filled) == 1 else self.names[self.usual or 0]
+        if len(filled) == 1:
+            return filled[0]
+        if self.usual:
+            return self.names[self.usual]
         choose = " Choose one as the task, or as FILE#COLUMN." if self.columns else ""
         raise InputError(f"{self.path}: which column has the tags? {self.listed()}{choose}")
 
@@ -116,7 +131,7 @@ class TokenFile:
 
         Unless the labelling is taken to be `whole`, a blank is never an O.
         """
-        field, _, key = (name, "", "") if name in self.names.values() else name.partition(":")
+        field, key = field_and_key(name, self.names.values())
         column = next(at for at, own in self.names.items() if own == field)
         cells = self.cells[column]
         if key:

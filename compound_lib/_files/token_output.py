@@ -9,14 +9,15 @@ from itertools import pairwise
 import numpy as np
 
 from compound_lib._errors import InputError
-from compound_lib._files.token_file import FIELDS, NOTHING, TokenFile, escaped
+from compound_lib._files.token_file import FIELDS, NOTHING, TokenFile, escaped, field_and_key
 
 Tags = Mapping[str, Sequence[str] | np.ndarray]  # by field, or by a key in one, such as misc:name
 
 
 def sentences_in(file: TokenFile) -> Iterator[tuple[list[str], slice]]:
     """Each sentence's comments, and the positions of its words."""
-    bounds, comments = [*np.flatnonzero(file.starts), len(file.words)], defaultdict(list)
+    bounds = [*np.flatnonzero(file.starts), len(file.words)]
+    comments = defaultdict(list)
     last_lines = [file.words.index[end - 1] for end in bounds[1:-1]]
     for number, comment in file.comments:
         comments[bisect(last_lines, number)].append(comment)
@@ -26,12 +27,13 @@ def sentences_in(file: TokenFile) -> Iterator[tuple[list[str], slice]]:
 
 def _row(cells: list[str], columns: Mapping[str, int], tags: Tags, word: int) -> str:
     for field in tags:
-        name, _, key = (field, "", "") if field in columns else field.partition(":")
+        name, key = field_and_key(field, columns)
         if name not in columns:
             raise InputError(
                 f"The file has no {name.upper()} column to fill. Use --format columns."
             )
-        tag, at = tags[field][word], columns[name] - 1
+        tag = tags[field][word]
+        at = columns[name] - 1
         if key:
             entries = [
                 e for e in cells[at].strip().split("|") if e.split("=")[0] not in (key, NOTHING)
@@ -46,11 +48,13 @@ def _row(cells: list[str], columns: Mapping[str, int], tags: Tags, word: int) ->
 def as_conllu(file: TokenFile, tags: Tags) -> str:
     """A CoNLL-U file keeps everything but these fields."""
     if file.conllu:
-        lines, columns = dict(file.conllu), {name: at for at, name in file.names.items()}
+        lines = dict(file.conllu)
+        columns = {name: at for at, name in file.names.items()}
         for word, number in enumerate(file.words.index):
             lines[number] = _row(lines[number].split("\t"), columns, tags, word)
         return "\n".join(lines.values()).rstrip("\n") + "\n\n"
-    written, words = [], file.words.tolist()
+    written = []
+    words = file.words.tolist()
     columns = {name: at for at, name in enumerate(FIELDS, 1)}
     misc = [*file.cells[2]] if file.format == "text" and 2 in file.cells else [NOTHING] * len(words)
     for comments, own in sentences_in(file):

@@ -15,18 +15,12 @@ from compound_lib._files.entity_tags import are_entities
 from compound_lib._files.plain_text import read_plain_text
 from compound_lib._files.tables import WORKBOOKS, sheet_as_text, split_sheet
 from compound_lib._files.text import read_text
-from compound_lib._files.token_columns import (
-    TAG_LIKE,
-    WORD_NAME,
-    Layout,
-    counting_steps,
-    find_header,
-    find_layout,
-    read_columns,
-)
+from compound_lib._files.token_columns import counting_steps, read_columns
 from compound_lib._files.token_file import FIELDS, Lines, Rows, TokenFile, cell_table
+from compound_lib._files.token_layout import TAG_LIKE, WORD_NAME, Layout, find_header, find_layout
 
-MOST_LINES, MOST_WORDS = 5_000_000, 10_000  # in a file, and in a sentence
+MOST_LINES = 5_000_000  # in a file
+MOST_WORDS = 10_000  # in a sentence
 CONLLU_ROW = re.compile(
     r"1(-\d+)?((\t[^\t]*){9}\s*$|(\t[^\t]+){5}\t\d+\t[a-z:]+(\t[^\t]+){3}"  # ten columns, or more
     r"|([ ,;]+\S+){8}[ ,;]+(_|\S+=\S+)$)"  # or ten with no tabs
@@ -46,7 +40,9 @@ OTHER_FORMATS = {  # by a line that gives each away
 def _conllu(path: Path, lines: Lines, named: list[str]) -> TokenFile:
     """Ids say where a sentence starts, so that blank lines may be missing or too many."""
     fields = [name.lower() if name.lower() in FIELDS else name for name in named or FIELDS]
-    rows, comments, previous = [], [], 0
+    rows = []
+    comments = []
+    previous = 0
     for number, line in lines:
         if line.lstrip().startswith("#"):
             comments.append((number, line.lstrip()))
@@ -122,8 +118,11 @@ def _is_text(path: Path, layout: Layout, lines: Lines, tags: Collection[str]) ->
     marked = (c.isin(known) | c.str.fullmatch(TAG_LIKE) & (len(c) > 2) for c in others)
     if any(c.mean() > 0.5 for c in marked) and first.str.fullmatch(TAG_LIKE).mean() < 0.9:
         return False
-    signs = layout.share < 0.9, first.str.contains(" ").mean() > 0.5
-    if all(signs) or (layout.separator != "\t" and any(signs)):
+    is_ragged = layout.share < 0.9
+    starts_with_phrases = first.str.contains(" ").mean() > 0.5
+    if is_ragged and starts_with_phrases:
+        return True
+    if layout.separator != "\t" and (is_ragged or starts_with_phrases):
         return True
     blocks = re.search("ww +w", "".join("w" if x.strip() else " " for _, x in lines[:2000]))
     numbered = len(first) > 2 and layout.width < 4 and counting_steps(first) is not None
@@ -143,7 +142,9 @@ def _header_above_ids(path: Path, lines: Lines, asked: list[str]) -> tuple[int, 
     if re.match(r"\s*\d+([-.]\d+)?[\t,; ]", first):
         return 0, []
     layout = find_layout(lines)
-    number, header = find_header(path, lines, layout, asked) if layout else (0, [])
+    if not layout:
+        return 0, []
+    number, header = find_header(path, lines, layout, asked)
     return (number, header) if header and not header[0].isdigit() else (0, [])
 
 
@@ -173,8 +174,9 @@ def _read(
         if [name.lower() for name in headings] == list(FIELDS) and "\t" in lines[number - 1][1]:
             return _conllu(path, lines[number:], [])
     for sign, advice in OTHER_FORMATS.items():
-        for number in (number for number, line in top[:10] if re.match(sign, line)):
-            raise InputError(f"{path}, line {number}: {advice}.")
+        telling = [number for number, line in top[:10] if re.match(sign, line)]
+        if telling:
+            raise InputError(f"{path}, line {telling[0]}: {advice}.")
     if layout := find_layout(lines):
         header = (top[0][0], named) if len(named) == layout.width else None
         header = header or find_header(path, lines, layout, asked)
@@ -213,7 +215,9 @@ def _check_cells(file: TokenFile) -> None:
 
 def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
     """Refuses a reading that cannot be what was meant. `chosen`: the user named the words."""
-    path, words, lengths = file.path, file.words, file.sentences.value_counts()
+    path = file.path
+    words = file.words
+    lengths = file.sentences.value_counts()
     if lengths.max() > MOST_WORDS:
         raise InputError(
             f"{path}, line {lengths.idxmax()}: a sentence of {lengths.max():,} words; the limit "
@@ -222,7 +226,8 @@ def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
     if file.format == "text":
         return
     _check_cells(file)
-    where, distinct = f"{path}, line {words.index[0]}: column {file.word_column}", words.unique()
+    where = f"{path}, line {words.index[0]}: column {file.word_column}"
+    distinct = words.unique()
     other = "If the words are in another column, name it with --words, or words= in Python."
     are_ids = len(words) > 2 and words[:1000].str.fullmatch(r"\w{0,4}?\d+([\W_]\w?\d+)*").all()
     for at in filter(None, [file.word_column, file.usual]):
@@ -241,7 +246,8 @@ def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
         raise InputError(f"{where} holds ids such as {words.iloc[0]!r}, not words. {other}")
     if len(words) > 5 and not chosen and (words == words.shift()).mean() > 0.5:
         raise InputError(f"{where} has {words.iloc[0]!r} in row after row, so no words. {other}")
-    if len(distinct) > 5 and not chosen and len(prefix := os.path.commonprefix([*distinct])) > 1:
+    prefix = os.path.commonprefix([*distinct])
+    if len(distinct) > 5 and not chosen and len(prefix) > 1:
         raise InputError(f"{where}: every word starts with {prefix!r}. Take that off. {other}")
     lettered = [tag for tag in tags or () if TAG_LIKE.fullmatch(tag) and len(tag) > 1]
     if words.isin(lettered).mean() > 0.5 or (len(words) > 5 and are_entities(distinct)):

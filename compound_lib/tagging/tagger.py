@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from compound_lib._encoders.encoder import progress_stream
 from compound_lib._errors import InputError, warn
 from compound_lib._files.entity_tags import normalised
-from compound_lib._files.token_columns import TOKEN
+from compound_lib._files.token_layout import TOKEN
 from compound_lib._jobs.training import seed_from
 from compound_lib.tagging._model import FittedTagger
 from compound_lib.tagging._provenance import licences_in_words, sources_of
@@ -90,8 +90,11 @@ class Tagger(BaseEstimator):
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
-        self.encoder, self.vectors, self.fine_tune = encoder, vectors, fine_tune
-        self.random_state, self.verbose = random_state, verbose
+        self.encoder = encoder
+        self.vectors = vectors
+        self.fine_tune = fine_tune
+        self.random_state = random_state
+        self.verbose = verbose
 
     def fit(
         self,
@@ -110,7 +113,8 @@ class Tagger(BaseEstimator):
         names = (
             y if _names_columns(X, y) else [y if isinstance(y, str) else getattr(y, "name", None)]
         )
-        task, *_ = tasks = [task_name(str(name or "tag")) for name in names]
+        tasks = [task_name(str(name or "tag")) for name in names]
+        task = tasks[0]
         corpus = _with_tasks(X, y, tasks)
         if X_val is not None:
             corpus = pd.concat([corpus, _with_tasks(X_val, y_val, tasks, "dev")], ignore_index=True)
@@ -184,7 +188,8 @@ class Tagger(BaseEstimator):
         """
         name = y if isinstance(y, str) else getattr(y, "name", None)
         task = self._check(X, name if name in self.tasks_ else None)
-        if not (words := _corpus(X, y)).gold.count():
+        words = _corpus(X, y)
+        if not words.gold.count():
             raise InputError("No word has a tag to score.")
         tags, _ = self.model_.annotate(words)[task]
         if caution := self.model_.too_high(words, tags):
