@@ -5,7 +5,7 @@ gradient is written out, which leaves one small product in the loop. Arrays are 
 """
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,17 +14,31 @@ from compound_lib._jobs.backend import keras, tf
 compiled = partial(tf.function, jit_compile=True, autograph=False)
 
 
-def _gates(incoming: Any, recurrent: Any) -> tuple[Any, Any, Any, Any]:
-    (z, r, new), (hz, hr, hnew) = tf.split(incoming, 3, -1), tf.split(recurrent, 3, -1)
-    reset = tf.sigmoid(r + hr)
-    return tf.sigmoid(z + hz), reset, tf.tanh(new + reset * hnew), hnew
+class _Gates(NamedTuple):
+    keep: Any  # the share of the old state that stays
+    reset: Any  # the share of the old state that the candidate sees
+    candidate: Any  # what takes the place of the rest
+    from_state: Any  # what the old state offers the candidate
+
+
+def _gates(incoming: Any, recurrent: Any) -> _Gates:
+    """One step's gates, from what the word and the old state add to each (Cho et al. 2014)."""
+    word_to_keep, word_to_reset, word_to_candidate = tf.split(incoming, 3, -1)
+    state_to_keep, state_to_reset, state_to_candidate = tf.split(recurrent, 3, -1)
+    reset = tf.sigmoid(word_to_reset + state_to_reset)
+    keep = tf.sigmoid(word_to_keep + state_to_keep)
+    candidate = tf.tanh(word_to_candidate + reset * state_to_candidate)
+    return _Gates(keep, reset, candidate, state_to_candidate)
 
 
 @compiled
 def _forward(incoming: Any, kernel: Any, present: Any, backwards: bool) -> Any:
+    """The state after each step. It is zero wherever no word is present."""
+
     def step(state: Any, now: Any) -> Any:
-        keep, _, candidate, _ = _gates(now[0], state @ kernel)
-        return now[1] * (keep * state + (1 - keep) * candidate)
+        from_word, is_present = now
+        gates = _gates(from_word, state @ kernel)
+        return is_present * (gates.keep * state + (1 - gates.keep) * gates.candidate)
 
     start = tf.zeros((incoming.shape[1], kernel.shape[0]))
     return tf.scan(step, (incoming, present), start, reverse=backwards)
@@ -34,20 +48,33 @@ def _forward(incoming: Any, kernel: Any, present: Any, backwards: bool) -> Any:
 def _backward(
     incoming: Any, recurrent: Any, kernel: Any, present: Any, before: Any, upstream: Any, back: bool
 ) -> tuple[Any, Any]:
-    """The gradients of `incoming` and of `recurrent`, which is `before @ kernel`."""
+    """The gradients of `incoming` and of `recurrent`, by the chain rule through `_forward`.
+
+    `before` has the state before each step, and `recurrent` is `before @ kernel`. `upstream` is
+    the gradient of the states. A name such as `of_keep` is the gradient of that gate's input.
+    """
     transposed = tf.transpose(kernel)
 
     def step(carried: Any, now: Any) -> Any:
-        keep, reset, candidate, hnew = _gates(*now[:2])
-        total = (carried[0] + now[4]) * now[2]
-        new = total * (1 - keep) * (1 - candidate**2)
-        z, r = total * (now[3] - candidate) * keep * (1 - keep), new * hnew * reset * (1 - reset)
-        through = tf.concat([z, r, new * reset], -1)
-        return total * keep + through @ transposed, tf.concat([z, r, new], -1), through
+        from_next_step, _, _ = carried
+        from_word, from_state, is_present, old_state, from_output = now
+        keep, reset, candidate, state_to_candidate = _gates(from_word, from_state)
 
-    start = tf.zeros(before.shape[1:]), *[tf.zeros(incoming.shape[1:])] * 2
+        of_state = (from_next_step + from_output) * is_present
+        of_candidate = of_state * (1 - keep) * (1 - candidate**2)
+        of_keep = of_state * (old_state - candidate) * keep * (1 - keep)
+        of_reset = of_candidate * state_to_candidate * reset * (1 - reset)
+
+        of_incoming = tf.concat([of_keep, of_reset, of_candidate], -1)
+        of_recurrent = tf.concat([of_keep, of_reset, of_candidate * reset], -1)
+        of_old_state = of_state * keep + of_recurrent @ transposed
+        return of_old_state, of_incoming, of_recurrent
+
+    no_gradient = tf.zeros(incoming.shape[1:])
+    start = tf.zeros(before.shape[1:]), no_gradient, no_gradient
     steps = incoming, recurrent, present, before, upstream
-    return tf.scan(step, steps, start, reverse=not back)[1:]
+    _, of_incoming, of_recurrent = tf.scan(step, steps, start, reverse=not back)
+    return of_incoming, of_recurrent
 
 
 class QuickDropout(keras.layers.Layer):
@@ -60,7 +87,8 @@ class QuickDropout(keras.layers.Layer):
 
     def __init__(self, rate: float, **options: Any) -> None:
         super().__init__(**options)
-        self.rate, self.seeds = rate, keras.random.SeedGenerator()
+        self.rate = rate
+        self.seeds = keras.random.SeedGenerator()
 
     def compute_output_shape(self, shape: Any) -> Any:
         return shape
@@ -111,7 +139,8 @@ class Spelling(keras.layers.Layer):
 
     def __init__(self, characters: int, residual: bool, width: int = 64, **options: Any) -> None:
         super().__init__(**options)
-        self.residual, self.width = residual, width
+        self.residual = residual
+        self.width = width
         start = keras.initializers.RandomNormal(0, 0.5)
         self.embedding = keras.layers.Embedding(characters, width, start)
         same = {"padding": "same", "activation": "relu", "kernel_initializer": "he_normal"}
@@ -150,7 +179,8 @@ class GRU(keras.layers.Layer):
         return keras.KerasTensor((None, self.kernel.shape[0]))
 
     def call(self, inputs: Any, present: Any) -> Any:
-        rows, mask = present.shape[1], present[..., None]
+        rows = present.shape[1]
+        mask = present[..., None]
 
         def by_time(matrix: Any) -> Any:
             return tf.reshape(matrix, (*present.shape, -1))
@@ -164,12 +194,21 @@ class GRU(keras.layers.Layer):
 
             def gradient(upstream: Any) -> Any:
                 zero = tf.zeros_like(states[:rows])
-                before = tf.concat(
-                    [states[rows:], zero] if self.backwards else [zero, states[:-rows]], 0
+                if self.backwards:
+                    before = tf.concat([states[rows:], zero], 0)
+                else:
+                    before = tf.concat([zero, states[:-rows]], 0)
+                of_incoming, of_recurrent = _backward(
+                    by_time(incoming),
+                    by_time(before @ kernel),
+                    kernel,
+                    mask,
+                    by_time(before),
+                    by_time(upstream),
+                    self.backwards,
                 )
-                a, b, c, d = map(by_time, (incoming, before @ kernel, before, upstream))
-                outer, inner = map(flat, _backward(a, b, kernel, mask, c, d, self.backwards))
-                return outer, tf.matmul(before, inner, transpose_a=True)
+                of_kernel = tf.matmul(before, flat(of_recurrent), transpose_a=True)
+                return flat(of_incoming), of_kernel
 
             return states, gradient
 
