@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from importlib.util import find_spec
-from itertools import chain, islice, takewhile
+from itertools import chain, count, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +75,8 @@ def _first_bytes(file: io.BufferedReader) -> bytes:
 
 def _text_rows(lines: Iterator[bytes], start: int, size: int | None) -> Rows:
     for number, line in enumerate(lines, start):
-        if not (line := line.replace(b"\t", b" ").rstrip(b" \r\n")):
+        line = line.replace(b"\t", b" ").rstrip(b" \r\n")
+        if not line:
             continue
         size = size or len(list(takewhile(NUMBER.fullmatch, line.split(b" ")[:0:-1])))
         if not size:
@@ -95,23 +96,56 @@ def _is_vector(values: bytes) -> bool:
     return bool(((sizes == 0) | (sizes > 1e-18) & (sizes < 1e5)).all())
 
 
+def _read_key(file: io.BufferedReader) -> bytes:
+    """The bytes up to the next space, without the line break that may end the vector before."""
+    key = bytearray()
+    while (byte := file.read(1)) not in (b" ", b""):
+        key += byte
+    return bytes(key).strip(b"\n")
+
+
+def _at_line_end(file: io.BufferedReader) -> bool:
+    return file.peek(1)[:1] in (b"\n", b"")
+
+
 def _binary_rows(file: io.BufferedReader, size: int) -> Rows:
-    """A space ends a key, but a key may hold spaces too."""
-    number, ends = 0, False
-    while word := b"".join(iter(lambda: file.read(1).strip(b" "), b"")).strip(b"\n") or file.peek():
-        number += 1
-        values = file.read(4 * size)
-        while len(values) == 4 * size and (more := MORE_OF_KEY.match(values)):
-            if _is_vector(values) and (not ends or file.peek(1)[:1] in b"\n"):
+    """The rows of word2vec's binary format: a key, a space, and `size` floats of four bytes.
+
+    A key may hold spaces too, as `New York` does. So while the bytes after a space look more like
+    text than like a vector, they are moved to the key.
+    """
+    n_bytes = 4 * size
+    has_line_breaks = False  # some programs put one after each vector; the first tells
+    for number in count(1):
+        key = _read_key(file)
+        if not key and not file.peek():
+            return
+        values = file.read(n_bytes)
+        while len(values) == n_bytes:
+            more_of_key = MORE_OF_KEY.match(values)
+            ends_well = not has_line_breaks or _at_line_end(file)
+            if not more_of_key or (ends_well and _is_vector(values)):
                 break
-            word, values = word + b" " + more[0][:-1], values[more.end() :] + file.read(more.end())
-        if len(values) < 4 * size:
+            key += b" " + more_of_key[0].removesuffix(b" ")
+            values = values[more_of_key.end() :] + file.read(more_of_key.end())
+        if len(values) < n_bytes:
             raise ValueError(f"it ends inside vector {number}. Was the file cut short?")
         if number == 1:
-            ends = file.peek(1)[:1] == b"\n"
-        elif ends and file.read(1) not in b"\n":
+            has_line_breaks = file.peek(1)[:1] == b"\n"
+        elif has_line_breaks and not _at_line_end(file):
             raise ValueError(f"vector {number} does not end where it should. Is its key damaged?")
-        yield number, word, values
+        yield number, key, values
+
+
+def _is_binary(body: bytes, size: int) -> bool:
+    """Whether the first row after the header has its values as bytes, and not as text."""
+    body = body.lstrip()
+    after_key = body.split(None, 1)[-1][: 4 * size + 100] if body else b""
+    is_printable = re.match(rb"[ -~\s]{%d}" % (2 * size - 1), after_key.ljust(2 * size))
+    if is_printable and not re.search(rb"[\0-\x08]", after_key):
+        return False
+    ends_in_a_number = re.match(rb"[^\0-\x08\n]* (%s)\s*(\n|$)" % NUMBER.pattern, body)
+    return not ends_in_a_number
 
 
 def _rows(file: io.BufferedReader) -> tuple[Rows, bool, int | None]:
@@ -120,20 +154,16 @@ def _rows(file: io.BufferedReader) -> tuple[Rows, bool, int | None]:
     if b"\r" in first.rstrip():
         raise ValueError("its lines end in a bare carriage return; save it with LF or CRLF")
     lines = iter(partial(file.readline, LONGEST_LINE), b"")
-    header = re.fullmatch(rb"\s*(\d+)\s+(\d+)\s*", first)
-    promised, size = map(int, header.groups()) if header else (None, 0)
-    if header and not 0 < size < LONGEST_LINE // 4:
+    header = re.fullmatch(rb"\s*(?P<rows>\d+)\s+(?P<size>\d+)\s*", first)
+    if not header:
+        return _text_rows(chain([first], lines), 1, None), False, None
+    promised = int(header["rows"])
+    size = int(header["size"])
+    if not 0 < size < LONGEST_LINE // 4:
         raise ValueError(f"its first line gives vectors a size of {size}")
-    start = (
-        file.peek().lstrip().split(None, 1)[-1][: 4 * size + 100] if file.peek().strip() else b""
-    )
-    text = re.match(rb"[ -~\s]{%d}" % max(0, 2 * size - 1), start.ljust(2 * size))
-    if header and (not text or re.search(rb"[\0-\x08]", start)):
-        numbers = re.match(rb"[^\0-\x08\n]* (%s)\s*(\n|$)" % NUMBER.pattern, file.peek().lstrip())
-        if not numbers:
-            return _binary_rows(file, size), True, promised
-    rows = _text_rows(lines, 2, size) if header else _text_rows(chain([first], lines), 1, None)
-    return rows, False, promised
+    if _is_binary(file.peek(), size):
+        return _binary_rows(file, size), True, promised
+    return _text_rows(lines, 2, size), False, promised
 
 
 def _read(file: io.BufferedReader, wanted: set[bytes]) -> Found:
@@ -146,18 +176,21 @@ def _read(file: io.BufferedReader, wanted: set[bytes]) -> Found:
                 return vector
         raise ValueError(f"{'vector' if binary else 'line'} {number} has a value that is no number")
 
-    known, count = {}, 0
+    known = {}
+    n_rows = 0
     last: deque[tuple[int, bytes]] = deque(maxlen=RAREST)
     for number, word, values in rows:
-        count += 1
+        n_rows += 1
         last.append((number, values))
         if word in wanted and word.decode() not in known:
             known[word.decode()] = parse(number, values)
-    if not count:
+    if not n_rows:
         raise ValueError("it holds no vectors")
-    if promised is not None and count < promised:
-        raise ValueError(f"it holds {count} of {promised} vectors. Was the file cut short?")
-    return known, known["<unk>"] if "<unk>" in known else np.mean([parse(*r) for r in last], axis=0)
+    if promised is not None and n_rows < promised:
+        raise ValueError(f"it holds {n_rows} of {promised} vectors. Was the file cut short?")
+    if "<unk>" in known:
+        return known, known["<unk>"]
+    return known, np.mean([parse(number, values) for number, values in last], axis=0)
 
 
 def read_vectors(path: Path, words: set[str], member: str | None = None) -> Found:
@@ -184,8 +217,9 @@ def find_spacy_vocab(name: str) -> Path:
     folder = Path(name).expanduser()
     if name.isidentifier() and (package := find_spec(name)) and package.origin:
         folder = Path(package.origin).parent
-    for vectors in (*folder.glob("vocab/vectors"), *folder.glob("*/vocab/vectors")):
-        return vectors.parent
+    found = [*folder.glob("vocab/vectors"), *folder.glob("*/vocab/vectors")]
+    if found:
+        return found[0].parent
     raise InputError(
         f"No spaCy pipeline {name!r}. Give its folder, or run `python -m spacy download {name}`."
     )
