@@ -58,16 +58,31 @@ def weighted_f1(counts: Counts) -> np.ndarray:
 
 
 def _every_label(counts: Counts, whole: Counts) -> np.ndarray:
-    """Resamples lose rare labels, so a label's F1 moves along its tangent at the `whole` data.
+    """Mean F1 over all gold labels of the `whole` data, as it would be with these `counts`.
 
-    Resampling n items also misses 1/n of their variance, which is all of it if n is 1. That is
-    put back, taking the label's distance from the mean for the spread of one item.
+    The plain mean is no use in a resample. That loses a label of one item a third of the time, and
+    as rare labels score worst, the mean of the rest is too high. So we keep every label, and
+    linearise: F1 is the ratio 2 × right / (gold + predicted), and we follow its tangent at the
+    whole data. That is the usual way to get the variance of a ratio (Woodruff 1971).
+
+    A bootstrap of n items also misses 1/n of their variance, which is all of it if n is 1. A last
+    term, which is our own, puts that back. It takes the label's distance from the mean F1 as the
+    spread of one item. benchmarks/verdicts.py checks the coverage by simulation.
+
+    For the whole data itself both changes are zero, and this is the plain mean.
     """
-    f1, n, size = whole.f1(), whole.gold.clip(1), (whole.gold + whole.predicted).clip(1)
-    shares = _percent(whole.gold > 0, (whole.gold > 0).sum(-1, keepdims=True)) / 100
-    tangent = (200 * counts.right - f1 * (counts.gold + counts.predicted)) / size
-    missed = (f1 - (shares * f1).sum(-1, keepdims=True)) * (counts.gold - n) / n**1.5
-    return (shares * (f1 + tangent + missed)).sum(-1)
+    f1 = whole.f1()
+    is_gold = whole.gold > 0
+    shares = np.where(is_gold, 1 / is_gold.sum(-1, keepdims=True), 0)
+    mean_f1 = (shares * f1).sum(-1, keepdims=True)
+
+    denominator = (whole.gold + whole.predicted).clip(1)
+    along_tangent = (200 * counts.right - f1 * (counts.gold + counts.predicted)) / denominator
+
+    n = whole.gold.clip(1)
+    times_drawn_more = counts.gold - n  # its variance is about n
+    missed_variance = (f1 - mean_f1) * times_drawn_more / n**1.5
+    return (shares * (f1 + along_tangent + missed_variance)).sum(-1)
 
 
 def macro_f1(labels: Mapping[str, Sequence[str]] | Sequence[str] | None = None) -> Metric:
@@ -122,7 +137,8 @@ def entropy(*columns: pd.Series) -> float:
 def mutual_information(first: pd.Series, second: pd.Series) -> float:
     """What one label set tells about the other, in bits, over the rows that have both."""
     both = first.notna() & second.notna()
-    first, second = first[both], second[both]
+    first = first[both]
+    second = second[both]
     return max(0.0, entropy(first) + entropy(second) - entropy(first, second))
 
 
@@ -135,14 +151,17 @@ def label_information(main: Iterable[object], auxiliary: Iterable[object]) -> pd
     both = pd.DataFrame(zip(main, auxiliary, strict=True), columns=["x", "y"]).dropna()
     if both.empty:
         raise ValueError("No item has both labels.")
-    alone, shared = entropy(both.y), mutual_information(both.x, both.y)
+    alone = entropy(both.y)
+    shared = mutual_information(both.x, both.y)
     measures = alone, max(0.0, alone - shared), shared
     return pd.Series(measures, ["entropy", "conditional entropy", "mutual information"])
 
 
 def correlation(x: np.ndarray, y: np.ndarray, ranks: bool = False) -> np.ndarray:
     """Pearson's r along the last axis; with `ranks`, Spearman's ρ. NaN where one is constant."""
-    x, y = (rankdata(v, axis=-1) if ranks else np.asarray(v, float) for v in (x, y))
-    x, y = (v - v.mean(axis=-1, keepdims=True) for v in (x, y))
+    x = rankdata(x, axis=-1) if ranks else np.asarray(x, float)
+    y = rankdata(y, axis=-1) if ranks else np.asarray(y, float)
+    x = x - x.mean(axis=-1, keepdims=True)
+    y = y - y.mean(axis=-1, keepdims=True)
     spread = np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
     return (x * y).sum(axis=-1) / np.where(spread > 0, spread, np.nan)
