@@ -13,7 +13,7 @@ from functools import cache, partial
 from inspect import CO_VARARGS, CO_VARKEYWORDS
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -29,6 +29,7 @@ _our_version = cache(code_version)
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Its own, and those of the functions that it defines."""
     for step in dis.get_instructions(code):
         yield step
         if isinstance(step.argval, CodeType):
@@ -61,10 +62,12 @@ def _code_parts(code: CodeType) -> list[object]:
 
 def _function_parts(function: FunctionType) -> list[object]:
     """Its code, and all that it refers to."""
-    steps, known = list(_instructions(function.__code__)), function.__globals__
+    steps = list(_instructions(function.__code__))
+    known = function.__globals__
     loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     used = {name: known[name] for name in sorted(loaded & known.keys())}
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    imported = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
     return [
         function.__code__,
         function.__defaults__,
@@ -72,7 +75,7 @@ def _function_parts(function: FunctionType) -> list[object]:
         vars(function),
         enclosed,
         {name.encode(): value for name, value in used.items()},
-        [code_version(step.argval) for step in steps if step.opname == "IMPORT_NAME"],
+        [code_version(module) for module in imported],
     ]
 
 
@@ -85,6 +88,24 @@ def _members(owner: object) -> dict[str, object]:
     }
 
 
+def _library_parts(value: Any, module: str, name: str) -> list[object]:
+    """Code of an installed library counts by its name, and our own by its source too."""
+    home = module
+    if is_ours(module):
+        defined = name.partition(".")[0]  # a lambda has no name to be found by
+        home = _our_version(module, defined if defined.isidentifier() else EVERYTHING)
+    enclosed = []
+    closure = getattr(value, "__closure__", None)
+    if closure and ("<locals>" in name or vars(value)):  # as a library's decorator holds ours
+        enclosed = [cell.cell_contents for cell in closure]
+    return [f"{home} {name}".encode(), enclosed]
+
+
+class _Met(NamedTuple):
+    number: int
+    value: object  # kept alive, so that no other object gets its id
+
+
 class Fingerprint:
     """The hash of some values. `modules` names the user's modules whose code went into it.
 
@@ -93,14 +114,15 @@ class Fingerprint:
 
     def __init__(self, *values: object) -> None:
         self._hash = hashlib.sha256()
-        self._met: dict[int, tuple[int, object]] = {}
+        self._met: dict[int, _Met] = {}
         self.modules: set[str] = set()
         self._texts: set[str] = set()
         for value in values:
             self._add(value)
         self.without_files = self._hash.hexdigest()
-        for file in named_files(self._texts) if self.modules else []:
-            self._add(stamp(Path(file)))
+        if self.modules:
+            for file in named_files(self._texts):
+                self._add(stamp(Path(file)))
         self.hex = self._hash.hexdigest()
 
     def _add(self, value: Any) -> None:
@@ -120,28 +142,28 @@ class Fingerprint:
                 self._add(part)
 
     def _add_code(self, value: Any) -> None:
+        """A function, a class or a module."""
         if id(value) in self._met:  # code may refer to itself
-            return self._add(self._met[id(value)][0])
-        self._met[id(value)] = len(self._met), value
-        whole = isinstance(value, ModuleType | Lazy)
-        module = value.__name__ if whole else value.__module__ or ""
-        users = not isinstance(value, Lazy) and is_users(module)
-        if users:
+            self._add(self._met[id(value)].number)
+            return
+        self._met[id(value)] = _Met(len(self._met), value)
+
+        is_module = isinstance(value, ModuleType | Lazy)
+        module = value.__name__ if is_module else value.__module__ or ""
+        is_of_user = not isinstance(value, Lazy) and is_users(module)
+        if is_of_user:
             self.modules.add(module)
-        if isinstance(value, FunctionType) and (users or "SHOWN_IN" in value.__globals__):
-            return self._add(_function_parts(value))
-        if users:
-            return self._add([getattr(value, "__bases__", ()), _members(value)])
-        name = "" if whole else value.__qualname__
-        held = getattr(value, "__closure__", None) or ()  # as a library's decorator holds ours
-        inside = [c.cell_contents for c in held if "<locals>" in name or vars(value)]
-        home = module
-        if is_ours(module):
-            defined = name.partition(".")[0]  # a lambda has no name to be found by
-            home = _our_version(module, defined if defined.isidentifier() else EVERYTHING)
-        self._add([f"{home} {name}".encode(), inside])
+
+        is_function = isinstance(value, FunctionType)
+        if is_function and (is_of_user or "SHOWN_IN" in value.__globals__):
+            self._add(_function_parts(value))
+        elif is_of_user:
+            self._add([getattr(value, "__bases__", ()), _members(value)])
+        else:
+            self._add(_library_parts(value, module, "" if is_module else value.__qualname__))
 
     def _parts(self, value: Any) -> list[Any]:
+        """What a container or any other object is made of."""
         match value:
             case list() | tuple() | np.ndarray():
                 return list(value)
