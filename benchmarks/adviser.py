@@ -16,7 +16,9 @@ from compound_lib._commands.run import run_study
 from compound_lib.tagging._sources import read_inputs
 from compound_lib.tagging.corpora import shuffled_sentences
 
-WORDS, LANGUAGES, CANDIDATES = 1000, ("bam", "nya", "da"), 8
+WORDS = 1000
+LANGUAGES = ("bam", "nya", "da")
+CANDIDATES = 8
 
 
 def two_parts(language: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -40,7 +42,9 @@ def advise(corpus: pd.DataFrame, kind: str, candidates: list[pd.DataFrame]) -> p
 
 def noise(language: str) -> pd.DataFrame:
     """Random labels: on the corpus's own sentences, or on new ones, in turn."""
-    rng, parts, candidates = np.random.default_rng([*language.encode()]), two_parts(language), []
+    rng = np.random.default_rng([*language.encode()])
+    parts = two_parts(language)
+    candidates = []
     for words in islice(cycle(parts), CANDIDATES):
         labels = rng.integers(rng.integers(2, 20), size=len(words))
         candidates.append(words.assign(tag=[f"N{n}" for n in labels]))

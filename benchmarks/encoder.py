@@ -49,7 +49,8 @@ print(time.time() - start)
 
 
 def measure(python: str, code: str, sentences: list[tuple[str, ...]]) -> dict[str, float]:
-    given, start = json.dumps([XLM_R, PINS[XLM_R], sentences]), time.time()
+    given = json.dumps([XLM_R, PINS[XLM_R], sentences])
+    start = time.time()
     command = [python, "-c", TIMED.format(code)]
     done = subprocess.run(command, input=given, capture_output=True, text=True, check=True)
     ready, seconds = map(float, done.stdout.split()[-2:])
@@ -65,7 +66,8 @@ def first_tag(folder: Path) -> dict[str, float]:
 
 if __name__ == "__main__":
     corpus = load_treebank("da").query("split == 'test'")
-    sentences, rows = sentences_of(corpus), []
+    sentences = sentences_of(corpus)
+    rows = []
     with tempfile.TemporaryDirectory() as name:
         Tagger().fit(sentences[:50], sentences_of(corpus, "pos")[:50]).save(Path(name, "model"))
         Path(name, "text").write_text("Det er en god dag .\n", "utf-8")

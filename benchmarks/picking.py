@@ -12,9 +12,16 @@ from compound_lib._notebook.advice import HELPS, Advice
 from compound_lib.metrics import accuracy
 from compound_lib.stats import multi_bootstrap
 
-TRIALS, SOURCES, SEEDS = 200, 50, 10
-SENTENCES, LENGTH, FOLDS, ROUNDS = 25, 20, 5, 2  # as in the walk-through
-RIGHT, SWAYED = 0.75, 0.2  # the tagger's accuracy, and the share of words that a source sways
+TRIALS = 200
+SOURCES = 50
+SEEDS = 10
+# The corpus is as large as the walk-through's.
+SENTENCES = 25
+LENGTH = 20
+FOLDS = 5
+ROUNDS = 2
+RIGHT = 0.75  # the tagger's accuracy
+SWAYED = 0.2  # the share of words that a source sways
 
 
 def as_rows(is_right: np.ndarray) -> pd.DataFrame:

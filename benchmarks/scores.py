@@ -15,7 +15,9 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or TRATZ:
         compounds = load_compounds(name)
         tasks = task_names(compounds)
-        train, dev, test = (compounds[compounds.split == s] for s in ("train", "dev", "test"))
+        train = compounds[compounds.split == "train"]
+        dev = compounds[compounds.split == "dev"]
+        test = compounds[compounds.split == "test"]
         for model in "fast", "best":
             classifier = CompoundClassifier(model).fit(train, train[tasks], dev, dev[tasks])
             predicted = classifier.predict(test)[:, 0]

@@ -42,9 +42,11 @@ RUN = "run", "--data", "fares2016"
 
 @contextmanager
 def timed(what: str) -> Iterator[None]:
-    start, used = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
+    used = time.process_time()
     yield
-    wall, cpu = time.perf_counter() - start, time.process_time() - used
+    wall = time.perf_counter() - start
+    cpu = time.process_time() - used
     print(f"  {what}: {wall:.1f} s ({cpu:.0f} s of processor time in this process)", flush=True)
 
 
@@ -62,7 +64,8 @@ def epoch(folder: Path) -> None:
         rows = np.resize(matrix, (len(known), matrix.shape[1]))
         vectors = Vectors(rows, pd.Series("exact", known))
         job, _ = network_job(data, vectors, Settings(), STL, ["nombank"], 0)
-        network, words = build_network("STL", rows, job.n_labels, Settings()), job.train[0]
+        network = build_network("STL", rows, job.n_labels, Settings())
+        words = job.train[0]
         step = fastest_epoch(network, Settings(), words[:8])
         if not fast:
             step = plain_fit(network, Recipe.of(network, words[:8]), keras.optimizers.Adam(), 5)
@@ -74,7 +77,8 @@ def epoch(folder: Path) -> None:
         return float(np.median(times[1:]))  # the first one compiles
 
     matrix = lookup_vectors("minilm", vocabulary(compounds := load_compounds("fares2016"))).matrix
-    ours, plain = median(compounds), median(compounds, fast=False)
+    ours = median(compounds)
+    plain = median(compounds, fast=False)
     print(
         f"  catch-up {ours:.2f} s, Keras {keras.version()} fit {plain:.2f} s: {plain / ours:.1f}×"
     )
@@ -228,7 +232,8 @@ if __name__ == "__main__":
         print(f"{name}: {named[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "benchmarks.speed", "--in", folder, name]
-            env, peak = os.environ | {"COMPOUND_LIB_CACHE": f"{folder}/cache"}, 0
+            env = os.environ | {"COMPOUND_LIB_CACHE": f"{folder}/cache"}
+            peak = 0
             with subprocess.Popen(command, env=env) as child:
                 while child.poll() is None:
                     peak = max(peak, memory(psutil.Process(child.pid)))

@@ -23,7 +23,8 @@ from compound_lib.tagging.corpora import label_columns, sentences_of
 from compound_lib.tagging.setup import combine
 from compound_lib.tagging.spans import main_score
 
-SEEDS, TABLES = 3, Path(__file__).parent.parent / "docs/tables"
+SEEDS = 3
+TABLES = Path(__file__).parent.parent / "docs/tables"
 Rows = Iterator[dict[str, object]]
 
 
@@ -62,9 +63,13 @@ def measure(
     crf: bool = True,
 ) -> Rows:
     corpus = read_inputs(name, tasks).corpus
-    train, test = (corpus[corpus.split == split] for split in ("train", "test"))
-    train, test, tasks = first(train, words), first(test, test_words), label_columns(corpus)
-    setup, learner = combine(train, outputs=tasks), Frozen(ContextVectors.of(XLM_R, bits))
+    train = corpus[corpus.split == "train"]
+    test = corpus[corpus.split == "test"]
+    train = first(train, words)
+    test = first(test, test_words)
+    tasks = label_columns(corpus)
+    setup = combine(train, outputs=tasks)
+    learner = Frozen(ContextVectors.of(XLM_R, bits))
     runs = [learner.fit(setup, seed).annotate(test) for seed in range(SEEDS)]
     for task in tasks:
         gold = test.assign(gold=test[task])

@@ -7,10 +7,13 @@ they mostly do. The table has the percent of trials with a p below 0.05, before 
 import numpy as np
 import pandas as pd
 
+from compound_lib._verdicts import LEVEL
 from compound_lib.metrics import error
-from compound_lib.stats import LEVEL, multi_bootstrap, raw_p
+from compound_lib.stats import multi_bootstrap, raw_p
 
-TRIALS, SEEDS, COMPOUNDS = 200, 5, 400
+TRIALS = 200
+SEEDS = 5
+COMPOUNDS = 400
 
 
 def false_alarms(unseen: int, accuracy: float, rng: np.random.Generator) -> pd.Series:

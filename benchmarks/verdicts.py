@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.pages import definitions
+from compound_lib._verdicts import LEVEL, judge
 from compound_lib.metrics import accuracy, macro_f1
 from compound_lib.stats import (
-    LEVEL,
     compare,
     correlation_bootstrap,
     interval,
-    judge,
     multi_bootstrap,
     seed_scores,
     summarise,
 )
 
 Rng = np.random.Generator
-SEEDS, FEW = 10, 499  # resamples of a correlation, which are slow
+SEEDS = 10
+FEW = 499  # resamples of a correlation, which are slow
 auxiliary_tasks = definitions("12")
 transfer = definitions("14")
 
@@ -95,7 +95,8 @@ def rare_labels(rng: Rng) -> pd.DataFrame:
 
 def all_label_macro_f1(trials: int) -> pd.Series:
     """How often its interval covers, and how far the resamples' mean lies above the score."""
-    rng, metric = np.random.default_rng(0), macro_f1()
+    rng = np.random.default_rng(0)
+    metric = macro_f1()
     tables = [rare_labels(rng).reset_index() for _ in range(trials)]
     truth = np.mean([seed_scores(table, metric, ["model"]).iloc[0, 0] for table in tables])
     draws = [multi_bootstrap(table, metric, ["model"], ["index"], 499) for table in tables]

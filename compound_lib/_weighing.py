@@ -19,8 +19,11 @@ def fit_weights(
     """
     start = np.full(len(scores), 1 / len(scores)) if usual is None else usual
     known = gold >= 0
-    scores, gold, row_weights = scores[:, known].astype(float), gold[known], row_weights[known]
-    rows, total = np.arange(len(gold)), row_weights.sum()
+    scores = scores[:, known].astype(float)
+    gold = gold[known]
+    row_weights = row_weights[known]
+    rows = np.arange(len(gold))
+    total = row_weights.sum()
     of_gold = scores[:, rows, gold] @ row_weights
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -43,14 +43,17 @@ class Chart(Figure):
     """Shows itself in a notebook, and stays out of pyplot's list of open figures."""
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        self.savefig(image := io.BytesIO(), format="png", dpi=130)
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=130)
         return image.getvalue(), {"width": round(90 * self.get_figwidth())}
 
 
 def description(figure: Figure) -> str:
     """What a figure shows, in words, from its axes' labels, its titles and its legend."""
-    ax, titles = figure.axes[0], [own.get_title() for own in figure.axes if own.get_title()]
-    x, y = ax.get_xlabel(), ax.get_ylabel()
+    ax = figure.axes[0]
+    titles = [own.get_title() for own in figure.axes if own.get_title()]
+    x = ax.get_xlabel()
+    y = ax.get_ylabel()
     rows = [label.get_text().replace("\n", " ") for label in ax.get_yticklabels()]
     if any(re.search("[A-Za-z]", row) for row in rows):
         said = f"A chart of {x or 'values'} for each {y or 'row'}: {some_of(rows)}."
@@ -119,7 +122,8 @@ def heat_maps(
     """Values from 0 to `top`. Published ones go in brackets under ours."""
     size = max(max(table.shape) for table in tables.values())
     longest = max(len(str(name)) for table in tables.values() for name in table.columns)
-    width, height = (extra + 0.42 * size + 0.07 * longest for extra in (2.2, 1.3))
+    width = 2.2 + 0.42 * size + 0.07 * longest
+    height = 1.3 + 0.42 * size + 0.07 * longest
     figure, axes = panels(list(tables), width, height, 2 if size <= 10 else 1)
     text = ("{:.2f}" if top == 1 else "{:.0f}").format
     for ax, (name, table) in zip(axes, tables.items(), strict=True):
@@ -137,7 +141,8 @@ def heat_maps(
 
 def intervals(table: pd.DataFrame, label: str, width: float = 5, across: int = 2) -> Chart:
     """A forest plot of `mean` or `gain`, with `low`, `high` and perhaps `paper`."""
-    parts, centre = _parts(table), "gain" if "gain" in table else "mean"
+    parts = _parts(table)
+    centre = "gain" if "gain" in table else "mean"
     height = 1.3 + 0.36 * max(map(len, parts.values()))
     figure, axes = panels(list(parts), width, height, across, sharex=across == 1)
     for ax, part in zip(axes, parts.values(), strict=True):
@@ -174,7 +179,8 @@ def training_curves(history: pd.DataFrame) -> Chart:
 
 def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
     """A line per model or source over the index level `x`, on a log scale, with its interval."""
-    parts, centre = _parts(table.reset_index(x)), "gain" if "gain" in table else "mean"
+    parts = _parts(table.reset_index(x))
+    centre = "gain" if "gain" in table else "mean"
     figure, axes = panels(list(parts), *((5, 3.2) if len(parts) > 1 else (6.5, 3.8)))
     for ax, part in zip(axes, parts.values(), strict=True):
         for number, (model, line) in enumerate(part.groupby(level=0, sort=False)):
@@ -187,7 +193,8 @@ def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
         ax.set(xscale="log", xlabel=x, ylabel=label)
         if part[x].min() == 0:
             ax.set_xscale("symlog", linthresh=part[x][part[x] > 0].min(), linscale=0.5)
-        ax.set_xticks(ticks := part[x].unique(), [f"{tick:g}" for tick in ticks])
+        ticks = part[x].unique()
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         ax.minorticks_off()
     legend_above(figure, axes[0])
     return figure

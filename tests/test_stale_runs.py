@@ -89,7 +89,7 @@ def test_sentences_are_encoded_again_only_if_the_code_that_encodes_them_changed(
         return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path)
 
     first = key_after()
-    elsewhere = "stats.py", "Rename one.", "Rename either."
+    elsewhere = "_resampling.py", "Rename one.", "Rename either."
     reworded = "encoder.py", "Choose another encoder.", "Try another."
-    assert key_after(elsewhere, reworded, ("stats.py", "4000", "5000")) == first
+    assert key_after(elsewhere, reworded, ("_resampling.py", "4000", "5000")) == first
     assert key_after(("bert.py", "ROTATED = 16", "ROTATED = 8")) != first

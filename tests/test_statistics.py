@@ -9,17 +9,10 @@ from benchmarks import verdicts
 from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
 from benchmarks.pages import definitions
 from compound_lib import metrics, open_study
+from compound_lib._verdicts import ENOUGH_SEEDS
 from compound_lib.compounds._builders import MODELS
 from compound_lib.compounds._compound_study import CompoundParameters
-from compound_lib.stats import (
-    ENOUGH_SEEDS,
-    compare,
-    holm,
-    interval,
-    score_table,
-    seed_scores,
-    verdict,
-)
+from compound_lib.stats import compare, holm, interval, score_table, seed_scores, verdict
 
 LABEL = st.sampled_from("abcd")
 claims = definitions("07")

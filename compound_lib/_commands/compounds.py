@@ -24,7 +24,9 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     tasks = task_names(compounds)
     require_labels(compounds, tasks, ["train"])
     check_target(out, KIND, FORMAT)
-    train, dev, test = (compounds[compounds.split == split] for split in ("train", "dev", "test"))
+    train = compounds[compounds.split == "train"]
+    dev = compounds[compounds.split == "dev"]
+    test = compounds[compounds.split == "test"]
     notice = f" ({SAMPLE_NOTICE})" if data in SAMPLE_FILES else ""
     print(f"Training {model} on {len(train):,} compounds{notice}", file=sys.stderr)
     validation = (dev, dev[tasks]) if dev[tasks].count().all() else ()
@@ -62,7 +64,8 @@ def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -
 
 def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, float]]:
     """The accuracies on the test split if the data says which that is, and else on every row."""
-    model, own = FittedClassifier.load(path), split_sheet(Path(data))[0].is_file()
+    model = FittedClassifier.load(path)
+    own = split_sheet(Path(data))[0].is_file()
     compounds = read_table(Path(data)) if own else load_compounds(data)
     if "test" in set(compounds.get("split", [])):
         compounds = compounds[compounds.split == "test"]

@@ -55,7 +55,8 @@ def stop(*_: object) -> None:
 def main(ctx: click.Context) -> None:
     """When does a second set of labels help a model?"""
     plain_warnings()
-    reading.handlers, reading.propagate = [ToStandardError()], False
+    reading.handlers = [ToStandardError()]
+    reading.propagate = False
     reading.setLevel(logging.INFO)
     ctx.call_on_close(reading.handlers.clear)
     if threading.current_thread() is threading.main_thread():
@@ -124,10 +125,13 @@ def lab(given: tuple[str, ...]) -> None:
     """Copy the notebooks to DIR (./notebooks) if they are missing, and open JupyterLab."""
     from compound_lib._notebook.notebooks import copy_notebooks
 
-    named = bool(given) and not given[0].startswith("-")
-    folder, options = (Path(given[0]), given[1:]) if named else (Path("notebooks"), given)
-    if not named and any(Path().glob("01_data.ipynb")):
+    options = list(given)
+    if options and not options[0].startswith("-"):
+        folder = Path(options.pop(0))
+    elif Path("01_data.ipynb").exists():
         folder = Path()
+    else:
+        folder = Path("notebooks")
     copy_notebooks(folder)
     ours = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
     for name in "COMPOUND_LIB_DATA", "COMPOUND_LIB_CACHE":  # the kernels start in another folder

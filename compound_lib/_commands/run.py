@@ -156,7 +156,8 @@ def run_study(names: Sequence[str], given: Values) -> Path:
         raise InputError(f"None of the chosen notebooks has the parameter {unused[0]!r}.")
     common = RunParameters.read(given)
     own_out = (own["out"] for own in defaults.values() if isinstance(own.get("out"), str))
-    folder = ResultFolder(out := common.out or str(next(own_out, "") or "results"))
+    out = common.out or str(next(own_out, "") or "results")
+    folder = ResultFolder(out)
     folder.refuse_if_foreign(notebook.name for notebook in defaults)
     if common.scheduler:
         with open_executor(None, common.scheduler):

@@ -27,13 +27,15 @@ from compound_lib.tagging.learners import Learner, choose_learner, load_tagger
 from compound_lib.tagging.setup import combine, sentence_folds, without_sentences
 from compound_lib.tagging.spans import score_in_words, sentence_starts, spans, tagging_scores
 
-FOLDS, ENOUGH_WORDS = 5, 5000  # to estimate the score, folds are scored until so many words were
+FOLDS = 5
+ENOUGH_WORDS = 5000  # to estimate the score, folds are scored until so many words were
 Found = Mapping[str, tuple[np.ndarray, np.ndarray]]  # for each task, its tags and their confidence
 
 
 def _folds_to_score(corpus: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """The corpus, each time with another stretch of train as its dev."""
-    train, others = corpus[corpus.split == "train"], corpus[corpus.split != "train"]
+    train = corpus[corpus.split == "train"]
+    others = corpus[corpus.split != "train"]
     task = label_columns(corpus)[0]
     labelled = train[task].notna()
     folds = sentence_folds(train, task, FOLDS)
@@ -58,7 +60,8 @@ def _estimate(
         model = learner.fit(
             combine(words, sources, quiet=True, outputs=label_columns(corpus)), seed
         )
-        scored.append((dev := words[words.split == "dev"], model.annotate(dev)))
+        dev = words[words.split == "dev"]
+        scored.append((dev, model.annotate(dev)))
     return scored
 
 
@@ -96,17 +99,23 @@ def train_tagger(
     if licences := licences_in_words(sources_of(setup)):
         print(licences, file=sys.stderr)
 
-    has_dev, is_quick = len(setup.dev) > 0, isinstance(learner, Frozen)
+    has_dev = len(setup.dev) > 0
+    is_quick = isinstance(learner, Frozen)
     if has_dev:
-        how, note = "Dev", "" if is_quick else ", where dev also chose the epoch"
-        model, held_out = learner.fit(setup, seed), corpus[corpus.split == "dev"]
+        how = "Dev"
+        note = "" if is_quick else ", where dev also chose the epoch"
+        model = learner.fit(setup, seed)
+        held_out = corpus[corpus.split == "dev"]
         scored: list[tuple[pd.DataFrame, Found]] = [(held_out, model.annotate(held_out))]
     elif is_quick:
-        how, note = "Estimated", ", by cross-validation"
+        how = "Estimated"
+        note = ", by cross-validation"
         learner = learner.for_job([corpus[corpus.split == "train"], setup.train])
-        scored, model = _estimate(learner, corpus, sources, seed), learner.fit(setup, seed)
+        scored = _estimate(learner, corpus, sources, seed)
+        model = learner.fit(setup, seed)
     else:  # the last tenth gives the score, and the tenth before it chooses the epoch
-        how, note = "Estimated", ", on the last tenth of the sentences"
+        how = "Estimated"
+        note = ", on the last tenth of the sentences"
         words_left = carve(carve(corpus[corpus.split == "train"], "test", 0.1), "dev", 0.1)
         test = corpus[corpus.split == "test"]
         sources = {name: without_sentences(source, test) for name, source in sources.items()}
@@ -128,7 +137,8 @@ def train_tagger(
 
 def _as_json_lines(file: TokenFile, found: Found, model: FittedTagger) -> str:
     """`tags` and `confidence` are the first task's. With several, each also has its own name."""
-    words, lines = file.words.tolist(), []
+    words = file.words.tolist()
+    lines = []
     for comments, own in sentences_in(file):
         sentence: dict[str, Any] = {"words": words[own]}
         for task, (tags, confidence) in found.items():

@@ -22,7 +22,8 @@ from compound_lib._jobs.backend import keras, tf
 @contextmanager
 def _as_first_published(folder: Path, config: dict[str, Any]) -> Iterator[Path]:
     """keras-hub wants a prefix and a pooler, which exports lack, and BERT's first names."""
-    weights, width = Weights(folder / "model.safetensors"), config["hidden_size"]
+    weights = Weights(folder / "model.safetensors")
+    width = config["hidden_size"]
     family = config["model_type"].removeprefix("xlm-")
     wanted = {"bert.pooler.dense.bias", "bert.embeddings.LayerNorm.gamma"}
     if weights.prefix and (family != "bert" or wanted.issubset(weights.names.values())):

@@ -28,7 +28,8 @@ ROBERTAS = "roberta", "xlm-roberta"
 IN_ONNX = "bert", "distilbert", *ROBERTAS  # the families that this file computes
 TABLE = "embeddings.word_embeddings.weight"
 TYPES = "embeddings.token_type_embeddings.weight"
-LARGEST_WEIGHT, LARGEST_ACTIVATION = 63, 127
+LARGEST_WEIGHT = 63
+LARGEST_ACTIVATION = 127
 ROTATED = 16  # dimensions at a time
 USUAL_NAMES = {  # DistilBERT's names, and BERT's first ones
     r"^transformer\.": "encoder.",
@@ -110,7 +111,9 @@ class _Graph:
     def __init__(self, config: dict[str, Any], weights: Weights, bits: int) -> None:
         from onnx import ModelProto, helper
 
-        self.config, self.weights, self.bits = config, weights, bits
+        self.config = config
+        self.weights = weights
+        self.bits = bits
         versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         self.model = ModelProto(ir_version=8, opset_import=versions)
         self.model.graph.name = "encoder"
@@ -144,7 +147,8 @@ class _Graph:
         largest = self.node("ReduceMax", self.node("Abs", x), axes=[1])
         by_piece = self.node("Div", largest, np.array(LARGEST_ACTIVATION, "float32"))
         by_piece = self.node("Max", by_piece, np.array(1e-12, "float32"))
-        zero, one = np.array(128, "uint8"), np.array(1, "float32")
+        zero = np.array(128, "uint8")
+        one = np.array(1, "float32")
         whole = self.node("QuantizeLinear", self.node("Div", x, by_piece), one, zero)
         kind = "com.microsoft.MatMulIntegerToFloat"
         return self.node("Mul", self.node(kind, whole, rounded, one, by_output, zero), by_piece)
@@ -159,7 +163,8 @@ class _Graph:
         parts = "query", "key", "value"
         weight = np.vstack([self.weights[f"{name}.{part}.weight"] for part in parts])
         bias = np.hstack([self.weights[f"{name}.{part}.bias"] for part in parts])
-        together, projections = self.product(x, weight), []
+        together = self.product(x, weight)
+        projections = []
         for start, stop in pairwise(np.linspace(0, len(weight), 4, dtype="int64")[:, None]):
             rows = self.node("Slice", together, start, stop, np.array([1], "int64"))
             projections.append(self.node("Reshape", rows, self.node("Shape", "texts")))
@@ -180,11 +185,13 @@ class _Graph:
         from onnx import TensorProto, helper
 
         norm = [self.weights[f"embeddings.LayerNorm.{part}"] for part in ("weight", "bias")]
-        rows, epsilon = self.node("Flatten", "texts", axis=2), self.config["layer_norm_eps"]
+        rows = self.node("Flatten", "texts", axis=2)
+        epsilon = self.config["layer_norm_eps"]
         states = [self.node("LayerNormalization", rows, *norm, epsilon=epsilon)]
         for at in range(max(depths)):
             states.append(self.layer(states[-1], f"encoder.layer.{at}"))
-        outputs, graph = [states[depth] for depth in depths], self.model.graph
+        outputs = [states[depth] for depth in depths]
+        graph = self.model.graph
         graph.input.append(helper.make_tensor_value_info("texts", TensorProto.FLOAT, [None] * 3))
         for name in set(outputs):
             graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * 2))

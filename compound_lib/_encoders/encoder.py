@@ -31,8 +31,10 @@ from compound_lib._jobs.files_read import stamp
 
 MOST_PIECES = 64  # of a text that is read alone
 WORD_PIECES = 16  # of a longer word in a sentence, half as many are read at each end
-WINDOW, MARGIN = 254, 48  # pieces read together, and those at its ends that only give context
-BATCH, MOST_THREADS = 256, 16  # pieces, and batches at a time
+WINDOW = 254  # pieces that are read together
+MARGIN = 48  # pieces at each end of a window, which only give context
+BATCH = 256  # pieces
+MOST_THREADS = 16  # batches at a time
 INNER = 1, 2  # the layers so many thirds up: on dev they beat the last one
 POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "mean": lambda pieces: pieces.mean(axis=0),
@@ -49,7 +51,8 @@ Sentences = Sequence[Sequence[str]]
 def equal_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
     """Batches of row numbers that need no padding, which could change a vector's rounding."""
     for length, group in groupby(np.argsort(lengths, kind="stable").tolist(), lengths.__getitem__):
-        rows, size = list(group), max(1, BATCH // length)
+        rows = list(group)
+        size = max(1, BATCH // length)
         yield from (rows[at : at + size] for at in range(0, len(rows), size))
 
 
@@ -146,7 +149,8 @@ class Encoder:
         self, rows: Sequence[Sequence[int]], thirds: tuple[int, ...] = ()
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Each row's number, and layers × pieces × width: the output, or layers `thirds` up."""
-        read, lengths = _reader(self, thirds), [len(row) for row in rows]
+        read = _reader(self, thirds)
+        lengths = [len(row) for row in rows]
         style = {"desc": "Encoding", "unit": "piece", "unit_scale": True, "ncols": 70}
         style["position"] = 0  # below the bar of training, a notebook would show each update
         blas = ThreadpoolController().select(user_api="blas")
@@ -193,7 +197,8 @@ class Encoder:
 
     def alone(self, texts: set[str], reading: str = "whole") -> Found:
         """Each text's pieces, pooled, in 32 bits. The unknown vector is that of the empty text."""
-        listed, pool = ["", *sorted(texts)], self._pooling(reading)
+        listed = ["", *sorted(texts)]
+        pool = self._pooling(reading)
         composed = [unicodedata.normalize("NFC", text) for text in listed]
         rows = [encoding.ids for encoding in self.tokenizer.encode_batch(composed)]
         vectors = {row: pool(output[0]) for row, output in replace(self, bits=32).read(rows)}
@@ -206,7 +211,8 @@ class Encoder:
 
     def windows(self, sentences: Sentences) -> list[Window]:
         """Every word stands in one. A long sentence is read in several, which overlap."""
-        marks, words = self.tokenizer.encode("").ids, list({*chain.from_iterable(sentences)})
+        marks = self.tokenizer.encode("").ids
+        words = list({*chain.from_iterable(sentences)})
         if len(marks) != 2:
             raise InputError(f"{self.name!r} is no encoder like BERT: it marks no start and end.")
         spaced = [" " + unicodedata.normalize("NFC", word) for word in words]  # as in running text
@@ -216,7 +222,8 @@ class Encoder:
         for word, cut in zip(words, self.tokenizer.encode_batch(spaced), strict=True):
             ids = cut.ids[1:-1] or marks[1:]
             pieces[word] = ids if len(ids) <= 2 * half else ids[:half] + ids[-half:]
-        windows, before = [], 0
+        windows = []
+        before = 0
         for sentence in sentences:
             ends = np.cumsum([0, *(len(pieces[word]) for word in sentence)])
             for start, kept, until, stop in _spans(ends, window):
@@ -227,7 +234,8 @@ class Encoder:
 
     def in_context(self, sentences: Sentences, thirds: tuple[int, ...] = INNER) -> np.ndarray:
         """Words × layers × width: each word as the mean of its pieces, in its sentence."""
-        windows, matrix = self.windows(sentences), np.empty((0, len(thirds), 0), "float16")
+        windows = self.windows(sentences)
+        matrix = np.empty((0, len(thirds), 0), "float16")
         for row, output in self.read([window.ids for window in windows], thirds):
             if not matrix.size:
                 matrix = np.empty((windows[-1].words.stop, *output.shape[::2]), "float16")

@@ -13,7 +13,8 @@ from compound_lib._files.archives import Arrays
 from compound_lib._jobs.backend import keras, layers, tf
 from compound_lib._jobs.training import seeded, train_epochs
 
-DROPOUT, WARM_UP = 0.1, 0.1
+DROPOUT = 0.1
+WARM_UP = 0.1
 BATCH = 1024  # pieces, when scoring
 RATE_TIMES_WIDTH = 0.046  # a peak learning rate of 6e-5 for BERT base, twice that for MiniLM
 Batches = Sequence[Sequence[int]]  # each lists the numbers of its windows
@@ -48,10 +49,12 @@ class Tuned:
     def __init__(
         self, encoder: Encoder, n_labels: Sequence[int], seed: int = 0, words: int = 1
     ) -> None:
-        self.n_labels, self.words = list(n_labels), words
+        self.n_labels = list(n_labels)
+        self.words = words
         with seeded(seed):
             self.backbone = load_backbone(encoder.name, encoder.config, dropout=DROPOUT)
-            self.dropout, self.heads = layers.Dropout(DROPOUT), layers.Dense(sum(n_labels))
+            self.dropout = layers.Dropout(DROPOUT)
+            self.heads = layers.Dense(sum(n_labels))
         self.backbone.token_embedding.trainable = False
         self.width = words * self.backbone.hidden_dim
         self.heads.build((None, self.width))
@@ -85,11 +88,13 @@ class Tuned:
         return scores
 
     def _training_step(self, steps: int) -> Callable[..., Any]:
-        warm, peak = int(WARM_UP * steps) + 1, RATE_TIMES_WIDTH / self.backbone.hidden_dim
+        warm = int(WARM_UP * steps) + 1
+        peak = RATE_TIMES_WIDTH / self.backbone.hidden_dim
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, max(1, steps - warm), warmup_target=peak, warmup_steps=warm
         )
-        optimizer, values = keras.optimizers.Adam(rate), [weight.value for weight in self.weights]
+        optimizer = keras.optimizers.Adam(rate)
+        values = [weight.value for weight in self.weights]
         optimizer.build(self.weights)
 
         # Only the update goes through XLA: it fuses well, and does not depend on a batch's shape.

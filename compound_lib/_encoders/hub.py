@@ -11,7 +11,8 @@ from compound_lib._jobs.cache import cache_folder
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-BERT, CASED_BERT = "google-bert/bert-base-uncased", "google-bert/bert-base-cased"
+BERT = "google-bert/bert-base-uncased"
+CASED_BERT = "google-bert/bert-base-cased"
 XLM_R = "FacebookAI/xlm-roberta-base"
 PINS = {
     MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
@@ -53,8 +54,9 @@ def hub_file(model: str, name: str) -> Path:
 
 def optional_file(model: str, name: str) -> Path | None:
     """None only if the model is known to have no such file. Any other failure is an error."""
-    for folder in filter(Path.is_dir, [Path(model), cache_folder() / "models" / model]):
-        return folder / name if (folder / name).is_file() else None
+    for folder in Path(model), cache_folder() / "models" / model:
+        if folder.is_dir():
+            return folder / name if (folder / name).is_file() else None
     from huggingface_hub import _CACHED_NO_EXIST, try_to_load_from_cache
 
     repository, _, revision = model.partition("@")

@@ -90,8 +90,9 @@ def _spellings(word: str) -> list[str]:
 
 def _find(word: str, known: dict[str, np.ndarray], unknown: np.ndarray) -> tuple[np.ndarray, str]:
     for form, step in (word, "exact"), (word.lower(), "lower case"):
-        for spelling in (spelling for spelling in _spellings(form) if spelling in known):
-            return known[spelling], step
+        for spelling in _spellings(form):
+            if spelling in known:
+                return known[spelling], step
     parts = [_find(part, known, unknown) for part in JOINT.split(word) if part != word]
     if found := [vector for vector, step in parts if step != "unknown"]:
         return np.mean(found, axis=0), "hyphen parts"
@@ -127,7 +128,8 @@ def same_vectors(source: str, words: list[str], known: list[str], were: np.ndarr
     ways = list(product([True, False], READINGS)) if is_encoder(source) else [(True, "whole")]
     for heeds_padding, reading in ways:
         found = _find_all(source, [*known, *words], reading=reading, heeds_padding=heeds_padding)
-        now, held = found["matrix"][: len(known)], found["found_by"][: len(known)] != "unknown"
+        now = found["matrix"][: len(known)]
+        held = found["found_by"][: len(known)] != "unknown"
         rows = held if held.any() else ~held  # the unknown vector moves when words are added
         if now.shape == were.shape and np.allclose(now[rows], were[rows], 0.01, 0.01):
             return found["matrix"][len(known) :]

@@ -32,7 +32,8 @@ class Job:
     rests_on: Arrays = {}  # once it is ready: the files that went into its inputs
 
     def __init__(self, work: Callable[..., Arrays], **inputs: Any) -> None:
-        self.work, self.inputs = work, inputs
+        self.work = work
+        self.inputs = inputs
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("inputs", ()):

@@ -166,13 +166,15 @@ def train_epochs(
         ]
         if not watched:
             break
-        start, loss = time.perf_counter(), epoch(number - 1)
+        start = time.perf_counter()
+        loss = epoch(number - 1)
         seconds = time.perf_counter() - start
         for record, dev_score in watched:
             score = dev_score()
             best = record.history[record.best_epoch - 1][1] if record.history else np.nan
             if not (score <= best if patience else score < best):
-                record.best_epoch, record.weights = number, snapshot()
+                record.best_epoch = number
+                record.weights = snapshot()
             record.history.append((loss, score, seconds))
             if report:
                 report(number, score)

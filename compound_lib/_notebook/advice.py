@@ -12,18 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from compound_lib.stats import (
-    ENOUGH_SEEDS,
-    LEVEL,
-    OF_A_CANDIDATE,
-    UNCLEAR,
-    detectable,
-    holm,
-    in_points,
-    interval,
-    qualified,
-    raw_p,
-)
+from compound_lib._verdicts import ENOUGH_SEEDS, LEVEL, OF_A_CANDIDATE, UNCLEAR, qualified
+from compound_lib.stats import detectable, holm, in_points, interval, raw_p
 
 ALONE = "alone"
 HELPS = OF_A_CANDIDATE["gain"]
@@ -87,7 +77,8 @@ class Advice:
         table["p"] = holm(against_both.where(table.gain > 0, against_alone))
         table["control_gain"] = control.iloc[0] - alone.iloc[0]
         direction = np.where(table.gain > 0, HELPS, HURTS)
-        is_clear, reach = table.p < LEVEL, np.maximum(-table.low, table.high)
+        is_clear = table.p < LEVEL
+        reach = np.maximum(-table.low, table.high)
         is_small = (table.gain.abs() < self.matters) & (
             is_clear | reach.between(1e-9, self.matters)
         )

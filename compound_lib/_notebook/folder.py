@@ -54,7 +54,8 @@ def _conflicts(before: Mapping[str, Any], now: Mapping[str, Any], ignored: Colle
     """Whether two entries of run.json disagree on the data, or on a parameter that both have."""
     if "parameters" not in before:
         return False
-    old, new = before["parameters"], now["parameters"]
+    old = before["parameters"]
+    new = now["parameters"]
     compared = (old.keys() & new.keys()) - {*ignored}
     return before.get("hashes", {}) != now["hashes"] or any(old[n] != new[n] for n in compared)
 
@@ -77,7 +78,8 @@ class ResultFolder:
             return None
         try:
             description = json.loads(file.read_bytes())
-            newer, _ = description["format"] > FORMAT, description["versions"]
+            newer = description["format"] > FORMAT
+            _ = description["versions"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{file} is not a study's run.json. Choose another folder.") from error
         if newer:
@@ -154,11 +156,13 @@ class ResultFolder:
         Returns where earlier results went, if they had to move.
         """
         self.refuse_if_foreign()
-        entry, aside = json.loads(json.dumps(entry)), None
+        entry = json.loads(json.dumps(entry))
+        aside = None
         with self._editing() as record:
             before = record.get("questions", {}).get(question, {}) if question else record
             if _conflicts(before, entry, ignored):
-                aside, before = self._move_aside(), {}
+                aside = self._move_aside()
+                before = {}
                 record.clear()
             entry["parameters"] = before.get("parameters", {}) | entry["parameters"]
             record["format"] = FORMAT

@@ -41,7 +41,8 @@ def _explain(error: ValidationError, values: Mapping[str, object]) -> InputError
     problem = error.errors()[0]
     if problem["type"] == "value_error":
         return InputError(str(problem["ctx"]["error"]))
-    name, rule = str(problem["loc"][0]), PLAINER.get(problem["type"], problem["msg"])
+    name = str(problem["loc"][0])
+    rule = PLAINER.get(problem["type"], problem["msg"])
     return InputError(f"{rule.replace('Input should', f'{name} must')}, not {values[name]!r}")
 
 

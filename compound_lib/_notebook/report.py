@@ -135,7 +135,8 @@ def write_report(folder: ResultFolder) -> None:
     site.filters |= {"markdown": partial(_markdown, pages=pages), "plain": _printed}
     site.filters |= {"terms": _terms, "embedded": embedded}
     for at, page in enumerate(pages):
-        previous, following = pages[at - 1] if at else None, next(iter(pages[at + 1 :]), None)
+        previous = pages[at - 1] if at else None
+        following = next(iter(pages[at + 1 :]), None)
         template = site.get_template("notebook.html")
         text = template.render(page=page, root="../", previous=previous, next=following)
         folder.write(f"pages/{page.name}.html", text)

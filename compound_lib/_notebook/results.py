@@ -60,7 +60,8 @@ class Run:
 
     def predictions(self, result: Arrays, split: str | None = None) -> pd.DataFrame:
         """A row for each item that has a gold label."""
-        predicted, labels = result[f"{self.prefix}predicted"], result.get("labels", self.labels)
+        predicted = result[f"{self.prefix}predicted"]
+        labels = result.get("labels", self.labels)
         if labels is not None:
             predicted = np.asarray(labels, object)[predicted]
         rows = self.items.assign(predicted=predicted)

@@ -24,16 +24,9 @@ from compound_lib._notebook.parameters import NO_SETTING
 from compound_lib._notebook.results import Results, Run
 from compound_lib._notebook.tables import paragraph, to_html, to_latex, verdict_lines
 from compound_lib._notebook.watch import Watch
+from compound_lib._verdicts import LEVEL, OF_A_CANDIDATE, OF_A_CLAIM, UNCLEAR, judge, qualified
 from compound_lib.plots import change_texts, description
-from compound_lib.stats import (
-    LEVEL,
-    OF_A_CANDIDATE,
-    OF_A_CLAIM,
-    UNCLEAR,
-    judge,
-    qualified,
-    summarise,
-)
+from compound_lib.stats import summarise
 
 Size = TypeVar("Size")
 
@@ -99,11 +92,13 @@ class Study:
 
     def open_folder(self, out: str, declared: Mapping[str, object]) -> None:
         """Notes these parameters in run.json. Only the values of a user's own are taken."""
-        ours, entry = asdict(self.parameters), self.describe()
+        ours = asdict(self.parameters)
+        entry = self.describe()
         declared = ours | dict(declared) if self.question else declared
         values = {name: ours.get(name, value) for name, value in declared.items()}
         entry["parameters"] = {name: value for name, value in values.items() if name != "out"}
-        entry["notice"], encoders = self.notice, entry.pop("encoders")
+        entry["notice"] = self.notice
+        encoders = entry.pop("encoders")
         self.folder = ResultFolder(out)
         self.folder.refuse_inputs_inside(ours[name] for name in ours.keys() - NO_SETTING)
         self.short = ShortNames([*ours.values(), *values.values(), out])
@@ -209,7 +204,8 @@ class Study:
         """Keeps the table, and shows it: all of it, or so many `rows`."""
         self.watch.check()
         refuse_if_outdated(table)
-        table, caption = map_text(table, self.short), self.short(self._with_notice(caption))
+        table = map_text(table, self.short)
+        caption = self.short(self._with_notice(caption))
         if self.folder:
             self.folder.add_table(table, name, caption, digits, rows)
         table = table.iloc[:rows]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib._files.tables import map_text
-from compound_lib.stats import UNCLEAR
+from compound_lib._verdicts import UNCLEAR
 
 LEFT = ' style="text-align: left"'
 LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
@@ -63,7 +63,8 @@ def paragraph(text: str) -> str:
 
 def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
     """The claim, verdict and effect of each row. The effect is the column before `low`."""
-    effects, lines = table.iloc[:, table.columns.get_loc("low") - 1], []
+    effects = table.iloc[:, table.columns.get_loc("low") - 1]
+    lines = []
     for effect, (name, row) in zip(effects, table.iterrows(), strict=True):
         shown = "" if pd.isna(effect) else f"{effect:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]"
         if row.verdict.startswith(UNCLEAR) and (row.low > 0 or row.high < 0):

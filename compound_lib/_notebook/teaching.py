@@ -13,7 +13,8 @@ from IPython.display import display
 
 from compound_lib._errors import InputError
 
-UNANSWERED, CORRECT = "Not answered yet.", "Correct."
+UNANSWERED = "Not answered yet."
+CORRECT = "Correct."
 HINTS = tomllib.loads(Path(__file__).with_name("hints.toml").read_text("utf-8"))
 WIDGET_ROWS = 12
 
@@ -56,7 +57,8 @@ def _judged(answer: object, expected: object) -> str:
     if not isinstance(answer, kind):
         return f"Not yet: the answer is a {kind.__name__}, and yours is a {type(answer).__name__}."
     if isinstance(answer, str):
-        answer, expected = " ".join(answer.lower().split()).strip("."), str(expected).lower()
+        answer = " ".join(answer.lower().split()).strip(".")
+        expected = str(expected).lower()
     return CORRECT if answer == expected else "Not yet."
 
 

@@ -121,7 +121,9 @@ class Watch:
         self.values = {name: namespace[name] for name in known if name in namespace}
         self._kernel = _kernel_of(namespace)
         self._watched: dict[str, object] = {}
-        self._was_outdated = self._training_failed = self._is_unfinished = False
+        self._was_outdated = False
+        self._training_failed = False
+        self._is_unfinished = False
         plain_warnings()
         if self._kernel:
             self._read_notebook(self._kernel, known)
@@ -155,7 +157,9 @@ class Watch:
             for name, value in self.namespace.items():
                 if isinstance(value, pd.DataFrame | pd.Series) and name not in kernel.above:
                     value.attrs[OUTDATED] = True
-        self.identity = kernel.current[self.place] = kernel.opened[self.place] = identity
+        self.identity = identity
+        kernel.current[self.place] = identity
+        kernel.opened[self.place] = identity
         kernel.latest = self
 
     @property

@@ -154,7 +154,8 @@ class CompoundStudy(Study):
         new = pd.Index(vocabulary(data)).difference(self.words)
         if new.empty:
             return self.vectors
-        ours, more = self.vectors, lookup_vectors(self.parameters.vectors, new)
+        ours = self.vectors
+        more = lookup_vectors(self.parameters.vectors, new)
         found_by = pd.concat([ours.found_by, more.found_by])
         return Vectors(np.vstack([ours.matrix, more.matrix]), found_by)
 
@@ -231,7 +232,8 @@ class CompoundStudy(Study):
     ) -> Iterator[Run]:
         """The runs of `train`. A model is a name or a builder."""
         variants = variants or {"": lambda compounds, task, seed: compounds}
-        settings, unsplit = self.parameters.settings, self.compounds.drop(columns="split")
+        settings = self.parameters.settings
+        unsplit = self.compounds.drop(columns="split")
         grid = product(_named(models).items(), variants, range(seeds or self.parameters.seeds))
         for (model, builder), variant, seed in grid:
             learns = getattr(builder, "learns", None)
@@ -246,7 +248,8 @@ class CompoundStudy(Study):
                 vectors = self._vectors_for(data)
                 job, outputs = network_job(data, vectors, settings, builder, main, seed, keep)
                 items = self._items(data, task)
-                labels, prefix = label_names(data, task), f"{outputs.index(task)}/"
+                labels = label_names(data, task)
+                prefix = f"{outputs.index(task)}/"
                 yield Run(job, model, task, seed, items, variant, labels, prefix)
 
 

@@ -35,12 +35,14 @@ def _read_conll(path: Path, word_form: str) -> pd.DataFrame:
     rows = {}
     for filled, group in groupby(lines, lambda line: bool(line[1].strip())):
         block = [(n, [cell.strip() for cell in line.split("\t")]) for n, line in group]
-        if not filled or not (block := [row for row in block if not row[1][0].startswith("#")]):
+        block = [(number, cells) for number, cells in block if not cells[0].startswith("#")]
+        if not filled or not block:
             continue
         for number, cells in block:
             if len(cells) < 8 or not all(cells[:8]) or any(cells[8:]):
                 raise InputError(f"{path}, line {number}: expected 8 filled, tab-separated cells.")
-        start, labels = block[0][0], {cells[7] for _, cells in block}
+        start = block[0][0]
+        labels = {cells[7] for _, cells in block}
         if len(block) < 2 or len(labels) > 1:
             raise InputError(
                 f"{path}, line {start}: a compound is two or more lines with the same relation, "

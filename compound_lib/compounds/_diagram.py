@@ -10,7 +10,9 @@ from compound_lib.plots import Chart, colour, panels
 LAYERS = "embedding", "hidden", "softmax"
 COPIED_LAYERS = {"TL_E": LAYERS[:1], "TL_H": LAYERS[1:2], "TL_EH": LAYERS[:2]}
 SHARED_LAYERS = {"MTL_E": LAYERS[:1], "MTL_F": LAYERS[:2]}
-COLUMNS, WIDTH, HEIGHT = (0.0, 1.7), 1.0, 0.5  # of the boxes in a diagram
+COLUMNS = (0.0, 1.7)  # where the boxes stand
+WIDTH = 1.0  # of a box
+HEIGHT = 0.5
 
 
 def _arrow(ax: Axes, start: tuple[float, float], end: tuple[float, float], shade: object) -> None:
@@ -18,13 +20,15 @@ def _arrow(ax: Axes, start: tuple[float, float], end: tuple[float, float], shade
 
 
 def _box(ax: Axes, x: float, y: int, width: float, text: str, shade: object) -> None:
-    corner, style = (x - width / 2, y - HEIGHT / 2), "round,pad=0,rounding_size=0.06"
+    corner = (x - width / 2, y - HEIGHT / 2)
+    style = "round,pad=0,rounding_size=0.06"
     ax.add_patch(FancyBboxPatch(corner, width, HEIGHT, style, facecolor=shade, alpha=0.35, lw=0))
     ax.text(x, y, text, ha="center", va="center", size=9)
 
 
 def _draw(ax: Axes, model: str, headings: Sequence[str]) -> None:
-    copied, shared = COPIED_LAYERS.get(model, ()), SHARED_LAYERS.get(model, ())
+    copied = COPIED_LAYERS.get(model, ())
+    shared = SHARED_LAYERS.get(model, ())
     middle = sum(COLUMNS) / 2
     for y, layer in enumerate(LAYERS):
         if layer in shared:

@@ -23,7 +23,8 @@ from compound_lib.compounds._training.calibration import joint_probabilities
 from compound_lib.compounds._training.ensemble import Pairs, kernel_features, pair_windows
 from compound_lib.compounds._training.kernel import kernel_scores
 
-KIND, FORMAT = "compound classifier", 4
+KIND = "compound classifier"
+FORMAT = 4
 NAMES = "fast", "best", *MODELS
 BATCH = 10_000  # compounds at a time, which bounds the memory that predicting needs
 
@@ -74,9 +75,11 @@ class FittedClassifier:
 
     def _network_scores(self, task: int, vectors: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """A new word keeps its pretrained vector, as any word does that training never meets."""
-        embedding, w1, b1, w2, b2 = (self.arrays[f"network/{task}/{at}"] for at in range(5))
+        weights = [self.arrays[f"network/{task}/{at}"] for at in range(5)]
+        embedding, hidden_kernel, hidden_bias, output_kernel, output_bias = weights
         pair = np.where(ids[..., None] >= 0, embedding[ids], vectors).reshape(len(ids), -1)
-        return expit(pair @ w1 + b1) @ w2 + b2
+        hidden = expit(pair @ hidden_kernel + hidden_bias)
+        return hidden @ output_kernel + output_bias
 
     def member_scores(self, pairs: Pairs) -> list[list[np.ndarray]]:
         """Per task, the logits of each model in the ensemble."""
@@ -110,13 +113,15 @@ class FittedClassifier:
 
 def ranked(model: FittedClassifier, words: pd.DataFrame, top: int) -> pd.DataFrame:
     """The `top` relations of each compound and task, in order. Any `id` comes last."""
-    words, tables = words.reset_index(drop=True), []
+    words = words.reset_index(drop=True)
+    tables = []
     pairs = list(zip(words.left, words.right, strict=True))
     for task, classes, p in zip(
         model.tasks, model.classes, model.probabilities(pairs), strict=True
     ):
         for rank, best in enumerate(np.argsort(-p, axis=1, kind="stable").T[:top], 1):
-            relation, probability = np.array(classes, object)[best], p[words.index, best]
+            relation = np.array(classes, object)[best]
+            probability = p[words.index, best]
             tables.append(
                 words.assign(task=task, rank=rank, relation=relation, probability=probability)
             )
@@ -153,7 +158,8 @@ def explain(
     if any(meanings):
         relations["meaning"] = meanings
 
-    vectors, examples = model.word_vectors([pair])[0][0], model.arrays["examples"]
+    vectors = model.word_vectors([pair])[0][0]
+    examples = model.arrays["examples"]
     left, right = cosine_similarity(vectors, model.arrays["vectors"])
     similarity = (left[examples[:, 0]] + right[examples[:, 1]]) / 2
     nearest = np.argsort(-similarity, kind="stable")[:neighbours]

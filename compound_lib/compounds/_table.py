@@ -30,7 +30,8 @@ SIDES = [
     *((f"{stem}1", f"{stem}2") for stem in ("word", "word_", "word ", "w", "noun", "noun_", "n")),
 ]
 INDEX = "index", "unnamed: 0"
-MOST_LABELS, MOST_WORDS = 1000, 6  # in a label set, and in the median compound
+MOST_LABELS = 1000  # in a label set
+MOST_WORDS = 6  # in the median compound
 GAPS = "na", "n/a", "nan", "null", "<na>", "?", "-"
 NOTES = r"(note|comment|remark|sentence|example|context|definition|gloss|url)s?"
 
@@ -69,7 +70,8 @@ def find_table(path: Path) -> tuple[list[str], Rows] | None:
     if not chosen:
         raise InputError(f"{path} has no sheet {wanted!r}. It has {', '.join(sheets)}.")
     tables = {name: _widest([sheets[name]]) for name in chosen}
-    if len(filled := [name for name in tables if tables[name]]) > 1:
+    filled = [name for name in tables if tables[name]]
+    if len(filled) > 1:
         raise InputError(
             f"{path} has compounds in several sheets: {', '.join(filled)}. "
             f"Choose one, as {path.name}#{filled[-1]}."
@@ -118,7 +120,8 @@ def read_words(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:
     if not {"left", "right"} <= set(table):
         texts = table.compound.fillna("").items()
         table[["left", "right"]] = [split_compound(t, f"{path}, row {n}") for n, t in texts]
-    if (half := table.left.isna() | table.right.isna()).any():
+    half = table.left.isna() | table.right.isna()
+    if half.any():
         raise InputError(f"{path}, row {half.idxmax()}: a compound needs a left and a right word.")
     refuse_sentences(table, path)
     numbers = [n for n in INDEX if n in table and table[n].str.isdigit().all()]
@@ -160,7 +163,8 @@ def read_unlabelled(path: Path) -> pd.DataFrame:
 def refuse_sentences(compounds: pd.DataFrame, path: Path) -> None:
     spaces = compounds.left.str.count(" ")
     ended = (spaces > 1) & compounds.right.str.contains(r"[.!?]$")
-    if (odd := ended | (spaces + 2 > MOST_WORDS)).mean() > 0.5:
+    odd = ended | (spaces + 2 > MOST_WORDS)
+    if odd.mean() > 0.5:
         raise InputError(
             f"{path}, row {odd.idxmax()}: this holds sentences, not compounds such as "
             "'cheese knife'. For words tagged in their sentences, see train-tagger."
@@ -190,7 +194,8 @@ def with_label_sets(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Without columns of free text or dates. Accents are composed, and `1.0` beside `1` is `1`."""
     for task in task_names(table):
         table[task] = table[task].str.normalize("NFC")
-        filled, labels = table[task].count(), table[task].dropna().drop_duplicates()
+        filled = table[task].count()
+        labels = table[task].dropna().drop_duplicates()
         prose = labels.str.count(" ").mean() >= 2
         most = (0.5 if prose else 0.9) * filled if filled >= 20 else filled
         notes = prose and pd.Series([task]).str.fullmatch(NOTES).all()
@@ -208,7 +213,8 @@ def with_label_sets(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 def check_rows(compounds: pd.DataFrame, path: Path) -> None:
     """Warns of repeats, conflicts and leaks, by the rows in the index. Every row is kept."""
-    ids, tasks = compound_ids(compounds), task_names(compounds)
+    ids = compound_ids(compounds)
+    tasks = task_names(compounds)
     repeated = compounds[ids.duplicated(keep=False).to_numpy()]
     names = compound_ids(repeated)
     variety = repeated.groupby(names).nunique()
@@ -225,10 +231,12 @@ def check_rows(compounds: pd.DataFrame, path: Path) -> None:
             warn(f"{path} has {problem}: {'; '.join(shown)}{more}. All rows are kept.")
     for task in tasks:
         labels = compounds[task].dropna().drop_duplicates()
-        if len(alike := labels[labels.str.casefold().duplicated(keep=False)]):
+        alike = labels[labels.str.casefold().duplicated(keep=False)]
+        if len(alike):
             listed = ", ".join(f"{label!r} (row {row})" for row, label in alike.items())
             warn(f"{path}: labels of `{task}` differ only in case, and count apart: {listed}.")
-        if len(gaps := labels[labels.str.lower().isin(GAPS) | labels.str.fullmatch(ERROR)]):
+        gaps = labels[labels.str.lower().isin(GAPS) | labels.str.fullmatch(ERROR)]
+        if len(gaps):
             warn(
                 f"{path}, row {gaps.index[0]}: {gaps.iloc[0]!r} counts as a label of `{task}`. "
                 "If the label is missing, leave the cell empty."
@@ -239,7 +247,9 @@ def check_rows(compounds: pd.DataFrame, path: Path) -> None:
 
 def check_test_labels(compounds: pd.DataFrame, path: Path) -> None:
     for task in task_names(compounds):
-        train, test = (compounds[task][compounds.split == s].dropna() for s in ("train", "test"))
-        if len(train) and (new := sorted(set(test) - set(train))):
+        train = compounds[task][compounds.split == "train"].dropna()
+        test = compounds[task][compounds.split == "test"].dropna()
+        new = sorted(set(test) - set(train))
+        if len(train) and new:
             listed = some_of(new)
             warn(f"{path}: labels of `{task}` in test and not in train are never right: {listed}.")

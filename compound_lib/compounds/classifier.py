@@ -12,25 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from compound_lib._encoders.encoder import Encoder
 from compound_lib._encoders.hub import exact_name
-from compound_lib._encoders.lookup import Vectors, exact_source, is_encoder, training_vectors
+from compound_lib._encoders.lookup import exact_source, is_encoder
 from compound_lib._errors import InputError, warn
-from compound_lib._files.archives import Arrays
 from compound_lib._holding_out import places
-from compound_lib._jobs.jobs import run_here
-from compound_lib._jobs.training import seed_from, seeded
-from compound_lib.compounds._builders import MODELS, Settings
+from compound_lib._jobs.training import seed_from
+from compound_lib.compounds._builders import MODELS
 from compound_lib.compounds._fitted import NAMES, Explanation, FittedClassifier, explain
 from compound_lib.compounds._table import split_compound
-from compound_lib.compounds._training.calibration import calibrate
 from compound_lib.compounds._training.ensemble import (
-    TUNING_EPOCHS,
-    Ensembles,
     Pairs,
     choose_encoder,
 )
-from compound_lib.compounds._training.network_job import network_job, restore
-from compound_lib.compounds.networks import BUILDERS, build_network
-from compound_lib.compounds.splits import compound_ids, task_names, vocabulary, word_ids
+from compound_lib.compounds._training.fitting import fit_model
+from compound_lib.compounds.splits import compound_ids
 
 DEV_SHARE = 0.1
 MEAN_WEIGHT = 1, 10  # weights are scaled into this range, or the ridge would be all or nothing
@@ -61,7 +55,8 @@ def _composed(label: Any) -> Any:
 def _as_labels(y: Any, n: int) -> pd.DataFrame:
     if isinstance(y, list | tuple):
         y = np.array(y, object)  # else a NaN among words would become one, and 1 become 1.0
-    if y is None or len(y := pd.DataFrame(y)) != n or not n:
+    y = pd.DataFrame(y)
+    if len(y) != n or not n:
         raise InputError(f"Expected labels for each of {n} compounds, and at least one.")
     usual = ["relation"] if y.shape[1] == 1 else [f"relation_{at + 1}" for at in range(y.shape[1])]
     names = [name if isinstance(name, str) else usual[at] for at, name in enumerate(y)]
@@ -92,77 +87,6 @@ def _hold_out(rows: pd.DataFrame, tasks: list[int], seed: int) -> pd.DataFrame:
     return pd.concat([rows, rows.assign(split="dev")], ignore_index=True)
 
 
-def _fit_networks(
-    name: str, rows: pd.DataFrame, weights: np.ndarray, vectors: Vectors, epochs: int, seed: int
-) -> Arrays:
-    """The layers on each task's path through its network, at that task's best epoch."""
-    settings, builder, tasks = Settings(epochs=epochs), BUILDERS[name], task_names(rows)
-    arrays: Arrays = {}
-    for main in [tasks] if name.startswith("MTL") else [[task] for task in tasks]:
-        job, outputs = network_job(rows, vectors, settings, builder, main, seed, True, weights)
-        result = run_here([job])[job.key]
-        with seeded(0):
-            network = build_network(name, job.matrix, job.n_labels, settings)
-        for task in main:
-            output = outputs.index(task)
-            restore(network, result, output)
-            hidden = f"hidden_{output}" if name == "MTL_E" else "hidden"
-            path = [network.get_layer(n) for n in ("embedding", hidden, f"relation_{output}")]
-            kept = [array for layer in path for array in layer.get_weights()]
-            arrays |= {f"network/{task}/{at}": array for at, array in enumerate(kept)}
-    return arrays
-
-
-def _fit_ensemble(name: str, ensembles: Ensembles, seed: int) -> Arrays:
-    members = [ensembles.kernel()]
-    if name == "best":
-        members.append(ensembles.tuned(seed))
-    tasks = range(len(ensembles.n_labels))
-    jobs = [ensembles.join(members, task, lift_rare=True) for task in tasks]
-    done = run_here(jobs)
-    arrays: Arrays = {}
-    for member in members:
-        arrays |= {name: array for name, array in done[member.job.key].items() if "/" in name}
-    for task, job in enumerate(jobs):
-        arrays |= {f"{name}/{task}": done[job.key][name] for name in ("weights", "offset")}
-    return arrays
-
-
-def _fit_model(
-    blank: FittedClassifier, rows: pd.DataFrame, epochs: int | None, seed: int, verbose: bool
-) -> FittedClassifier:
-    """Runs the study's own jobs in this process.
-
-    `rows` has train and then dev, a `weight`, and for each task's number its label ids or NaN.
-    """
-    weights, rows = rows["weight"].to_numpy(), rows.drop(columns="weight")
-    vectors = training_vectors(blank.vectors, vocabulary(rows))
-    ids, labels = word_ids(rows, vectors.words), rows[task_names(rows)].fillna(-1).to_numpy(int)
-    n_train, pairs = int((rows.split == "train").sum()), as_pairs(rows)
-    arrays = {"vectors": vectors.matrix, "examples": ids[:n_train], "labels": labels[:n_train]}
-    model = replace(blank, words=list(vectors.words), arrays=arrays)
-    if model.name in MODELS:
-        arrays |= _fit_networks(model.name, rows, weights, vectors, epochs or Settings.epochs, seed)
-        for task, members in enumerate(model.member_scores(pairs[n_train:])):
-            calibration = calibrate(members, labels[n_train:, task], weights[n_train:])
-            arrays[f"weights/{task}"], arrays[f"offset/{task}"] = calibration
-        return model
-    ensembles = Ensembles(
-        encoder=model.reader,
-        pairs=pairs,
-        vectors=vectors.matrix[ids],
-        labels=labels,
-        weights=weights,
-        n_labels=[len(classes) for classes in model.classes],
-        n_train=n_train,
-        epochs=epochs or TUNING_EPOCHS,
-        keep_weights=True,
-        verbose=verbose,
-    )
-    arrays |= _fit_ensemble(model.name, ensembles, seed)
-    return model
-
-
 class CompoundClassifier(ClassifierMixin, BaseEstimator):
     """Names the relation between the nouns of a compound, in one label set or several.
 
@@ -191,7 +115,9 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.target_tags.multi_output = True
+        tags.input_tags.string = True
+        tags.input_tags.one_d_array = True
+        tags.target_tags.multi_output = True
         return tags
 
     def fit(
@@ -230,20 +156,22 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
             if not rows[number].groupby(rows.split).count().all():
                 raise InputError(f"`{task}` needs labels in the training and the validation data.")
             classes.append(pd.Series(known.tolist()).tolist())
-        vectors, given = exact_source(str(self.vectors)), str(self.vectors)
+        vectors = exact_source(str(self.vectors))
+        given = str(self.vectors)
         encoder = choose_encoder(self.encoder, given)
         encoder = encoder if self.model in MODELS else exact_name(encoder)
         on_hub = is_encoder(given) and not Path(vectors.removeprefix("hf:")).exists()
         parameters = self.get_params() | {"vectors": given if on_hub else vectors}
         parameters["random_state"] = seed
-        parameters["epochs"] = epochs = self.epochs and int(self.epochs)
+        epochs = int(self.epochs) if self.epochs else None
+        parameters["epochs"] = epochs
         one_column = np.ndim(y) == 1
         blank = FittedClassifier(
             self.model, vectors, encoder, tasks, classes, one_column, parameters
         )
         if self.model not in MODELS:
             blank = replace(blank, bits=Encoder.of(encoder).bits, heeds_padding=True)
-        return self._adopt(_fit_model(blank, rows, epochs, seed, self.verbose))
+        return self._adopt(fit_model(blank, rows, epochs, seed, self.verbose))
 
     @staticmethod
     def _aligned(y: Any, n: int, tasks: list[str]) -> pd.DataFrame:
@@ -254,7 +182,8 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: FittedClassifier) -> Self:
         classes = [pd.Series(names).to_numpy() for names in model.classes]
-        self._fitted, self.tasks_ = model, model.tasks
+        self._fitted = model
+        self.tasks_ = model.tasks
         self.classes_: Any = classes[0] if model.one_column else classes
         return self
 

@@ -56,6 +56,8 @@ TABLES_4_5 = _by_model(
     },
 )
 
+_NOMBANK = ["ARG1", "ARG2", "ARG0", "ARG3", "ARGM-LOC", "ARGM-TMP", "ARGM-MNR"]
+_PCEDT = ["RSTR", "PAT-arg", "REG", "APP", "ACT-arg", "AIM", "TWHEN"]
 TABLES_6_7 = {  # by the label set of the columns; each column is shares of that relation
     "pcedt": pd.DataFrame(
         [
@@ -67,8 +69,8 @@ TABLES_6_7 = {  # by the label set of the columns; each column is shares of that
             [0.01, 0.00, 0.00, 0.00, 0.00, 0.00, 0.80],
             [0.02, 0.00, 0.00, 0.00, 0.01, 0.00, 0.00],
         ],
-        _NOMBANK := ["ARG1", "ARG2", "ARG0", "ARG3", "ARGM-LOC", "ARGM-TMP", "ARGM-MNR"],
-        _PCEDT := ["RSTR", "PAT-arg", "REG", "APP", "ACT-arg", "AIM", "TWHEN"],
+        _NOMBANK,
+        _PCEDT,
     ),
     "nombank": pd.DataFrame(
         [

@@ -15,7 +15,9 @@ from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.setup import Setup
 
 PIECES = 256  # in a batch
-EPOCHS, LEAST_STEPS, MOST_EPOCHS = 3, 150, 20
+EPOCHS = 3
+LEAST_STEPS = 150
+MOST_EPOCHS = 20
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,8 @@ class Labels:
 
         Only whole entities come out. A word keeps any tag that it has in `kept`.
         """
-        scores, starts = scores[:, : len(self.names)], sentence_starts(words)
+        scores = scores[:, : len(self.names)]
+        starts = sentence_starts(words)
         if self.edits:
             tags, confidence = self._best_lemmas(scores, words.word)
         elif self.scheme:
@@ -75,10 +76,12 @@ class Labels:
     def _best_lemmas(self, scores: np.ndarray, words: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Rules that give the same lemma add up their probabilities."""
         forms, options = self.lemmas(words)
-        lemmas, confidence = np.empty(len(words), object), np.empty(len(words))
+        lemmas = np.empty(len(words), object)
+        confidence = np.empty(len(words))
         for form, rows in pd.Series(forms).groupby(forms).indices.items():
             which, distinct = pd.factorize(np.array([*options[form].values()], object))
             by_rule = softmax(scores[np.ix_(rows, [*options[form]])], axis=1)
             by_lemma = by_rule @ np.eye(len(distinct))[which]
-            lemmas[rows], confidence[rows] = distinct[by_lemma.argmax(axis=1)], by_lemma.max(axis=1)
+            lemmas[rows] = distinct[by_lemma.argmax(axis=1)]
+            confidence[rows] = by_lemma.max(axis=1)
         return lemmas, confidence

@@ -14,7 +14,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import product
 
-MOST_RULES, AUXILIARY_RULES = 2000, 95  # the commonest are learnt; few, if they only help
+MOST_RULES = 2000  # the commonest are learnt
+AUXILIARY_RULES = 95  # if lemmas only help another task
 UNCHANGED = json.dumps([False, "", "", "", ""])
 
 
@@ -24,12 +25,15 @@ def is_lemma(task: str) -> bool:
 
 @lru_cache(200_000)
 def rule_for(word: str, lemma: str) -> str:
-    word, lower = unicodedata.normalize("NFC", word), lemma == lemma.lower()
+    word = unicodedata.normalize("NFC", word)
+    lower = lemma == lemma.lower()
     word = word.lower() if lower else word
     start, theirs, size = SequenceMatcher(None, word, lemma, autojunk=False).find_longest_match()
     shared_start = len(os.path.commonprefix([word, lemma]))
     if shared_start and shared_start >= size - 1:  # a change of ending is the likelier to recur
-        start, theirs, size = 0, 0, shared_start
+        start = 0
+        theirs = 0
+        size = shared_start
     edits = word[:start], lemma[:theirs], word[start + size :], lemma[theirs + size :]
     return json.dumps([lower, *edits], ensure_ascii=False)
 
@@ -52,5 +56,6 @@ class Rules:
             stem_ends = range(max(0, len(form) - self.longest_end), len(form) + 1)
             for first, last in product(stem_starts, stem_ends):
                 for number, start, end in self.by_ends.get((lower, form[:first], form[last:]), ()):
-                    if first <= last and (lemma := start + form[first:last] + end):
+                    lemma = start + form[first:last] + end
+                    if first <= last and lemma:
                         yield number, lemma

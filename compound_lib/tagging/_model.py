@@ -20,7 +20,8 @@ from compound_lib.tagging._vectors import Lookup, encode
 from compound_lib.tagging.setup import Setup
 from compound_lib.tagging.spans import main_score, score_in_words, sentence_starts
 
-KIND, FORMAT = "tagger", 4
+KIND = "tagger"
+FORMAT = 4
 PROBE = ["The", "2", "cats", "sleep", ",", "og", "hunden", "gør", "."]
 
 
@@ -120,7 +121,8 @@ class FittedTagger:
 
     def probabilities(self, words: pd.DataFrame, task: str | None = None) -> pd.DataFrame:
         """A row per word, and a column per tag of a task, by default the main one."""
-        labels, at = self.tasks[task or self.task], list(self.tasks).index(task or self.task)
+        labels = self.tasks[task or self.task]
+        at = list(self.tasks).index(task or self.task)
         found = np.empty((len(words), len(labels.names)), "float32")
         for rows, scores in self._in_batches(words):
             found[rows] = softmax(scores[at][:, : len(labels.names)], axis=1)
@@ -132,7 +134,8 @@ class FittedTagger:
         bits = self.details.get("bits", 32)
         encoder = Encoder.of(str(self.source), bits, self.details.get("heeds_padding", True))
         if "probe" in self.arrays:
-            now, then = encode(replace(encoder, bits=32), [PROBE]), self.arrays["probe"]
+            now = encode(replace(encoder, bits=32), [PROBE])
+            then = self.arrays["probe"]
             if now.shape != then.shape or not np.allclose(now, then, 0.05, 0.05):
                 raise InputError(f"{self.source} is no longer the encoder of this tagger.")
         return encoder

@@ -28,7 +28,8 @@ from compound_lib.tagging.corpora import (
 )
 from compound_lib.tagging.setup import check_size, label_types, standard_set, without_sentences
 
-POOL, POOL_WORDS = "all-languages", 1000  # the source that pools corpora, and the words of each
+POOL = "all-languages"  # the source that pools the published corpora
+POOL_WORDS = 1000  # of each
 SOURCE_WORDS = 20_000  # of a published corpus, unless the user's is larger
 
 
@@ -103,7 +104,8 @@ def _lender(language: str, for_entities: bool) -> str | None:
 
 def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.DataFrame:
     """The training words of a SOURCE. `kind` is aux or also."""
-    tasks, train = label_columns(corpus), corpus[corpus.split == "train"]
+    tasks = label_columns(corpus)
+    train = corpus[corpus.split == "train"]
     if not is_file(name) and name.lower() == POOL:
         return _pool(corpus, kind)
     if not is_file(name) and (found := own.train.find(name)):
@@ -117,7 +119,8 @@ def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.
         words = replace(own, files={"train": own.train}).table(**{f"aux {found}": found})
         return words[words.sentence.isin(train.sentence)]
 
-    place, wanted = name, ""
+    place = name
+    wanted = ""
     names_sheet = is_file(name) and name.count("#") == 1
     if "#" in name and not names_sheet and not Path(name).expanduser().is_file():
         place, _, wanted = name.rpartition("#")
@@ -165,7 +168,8 @@ def read_inputs(
     corpus = subset(files.table(**columns), train=words)
     for column in columns:  # before any source is downloaded
         check_size(corpus[corpus.split == "train"], column, files.name)
-    sources, short = {}, ShortNames([*aux, *also])
+    sources = {}
+    short = ShortNames([*aux, *also])
     for kind, names in ("aux", aux), ("also", also):
         for name in dict.fromkeys(names):
             called = f"{name} ({kind})" if name in aux and name in also else name

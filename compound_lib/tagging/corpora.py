@@ -112,7 +112,8 @@ class CorpusFiles:
         """The words of all splits, with these columns of the train file under these names."""
         parts = []
         for split, file in self.files.items():
-            words, read = words_in(file, self.name, split, "words"), []
+            words = words_in(file, self.name, split, "words")
+            read = []
             for name, column in columns.items():
                 alone = column == self.train.names.get(self.train.usual or 0)
                 is_key = (
@@ -174,16 +175,20 @@ def load_treebank(language: str) -> pd.DataFrame:
 
     With no train file, dev serves as one. A missing test or dev split is carved from train.
     """
-    files, name = split_files(source := identify(language)), str(source)
+    source = identify(language)
+    files = split_files(source)
+    name = str(source)
     corpus = pd.concat(_read_treebank(files[s], name, s) for s in SPLITS if s in files)
     for split, share in ("test", 0.2), ("dev", 0.15):
-        corpus = corpus if (corpus.split == split).any() else carve(corpus, split, share)
+        if not (corpus.split == split).any():
+            corpus = carve(corpus, split, share)
     return corpus.reset_index(drop=True)
 
 
 def load_semantic_tags(language: str = "en") -> pd.DataFrame:
     """The gold part of the Parallel Meaning Bank 4.0.0, with `semantic` and `document`."""
-    if (code := identify(language)) not in SEMANTIC_LANGUAGES:
+    code = identify(language)
+    if code not in SEMANTIC_LANGUAGES:
         known = ", ".join(f"{code} ({LANGUAGES[code]})" for code in SEMANTIC_LANGUAGES)
         raise InputError(f"No semantic tags for {language!r}. The known languages are {known}.")
     files = {split: published_file(f"/{code}/gold/{split}.conll") for split in SPLITS}
@@ -197,7 +202,8 @@ def load_semantic_tags(language: str = "en") -> pd.DataFrame:
 
 
 def sentences_of(corpus: pd.DataFrame, column: str = "word") -> list[tuple[str, ...]]:
-    words, bounds = corpus[column].tolist(), [*np.flatnonzero(sentence_starts(corpus)), len(corpus)]
+    words = corpus[column].tolist()
+    bounds = [*np.flatnonzero(sentence_starts(corpus)), len(corpus)]
     return [tuple(words[start:stop]) for start, stop in pairwise(bounds)]
 
 

@@ -93,7 +93,8 @@ def _from_format_2(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
 
 def _model(format: int, arrays: Arrays, **about: Any) -> FittedTagger:
     if format == 1:  # it knew only the paper's network
-        tags, source = next(iter(about["vocabulary"]["labels"].values())), about.pop("vectors")
+        tags = next(iter(about["vocabulary"]["labels"].values()))
+        source = about.pop("vectors")
         return BiGRUModel(
             source, {"tag": Labels(tags)}, about, arrays, {"vectors": source or "none"}
         )

@@ -54,7 +54,8 @@ def three_readers(
 
 
 def word_features(inputs: dict[str, Tensor], sizes: Sizes, settings: BiGRUSettings) -> list[Tensor]:
-    features, spelling = [our_layers.GivenVectors()(inputs)], []
+    features = [our_layers.GivenVectors()(inputs)]
+    spelling = []
     if settings.words == "learnt":
         features.append(layers.Embedding(sizes.words, 64, name="word_table")(inputs["words"]))
     if settings.characters:
@@ -69,7 +70,8 @@ def word_features(inputs: dict[str, Tensor], sizes: Sizes, settings: BiGRUSettin
 
 def bigru(inputs: dict[str, Tensor], sizes: Sizes, settings: BiGRUSettings) -> Network:
     features = word_features(inputs, sizes, settings)
-    x, dropout = keras.ops.concatenate(features, -1), layers.Dropout(settings.dropout)
+    x = keras.ops.concatenate(features, -1)
+    dropout = layers.Dropout(settings.dropout)
     for depth in range(2):
         x = dropout(x)
         ways = "forwards", "backwards"

@@ -16,7 +16,8 @@ from compound_lib.tagging._lemmas import AUXILIARY_RULES, MOST_RULES, UNCHANGED,
 from compound_lib.tagging.corpora import WORDS, label_columns, sentences_of
 from compound_lib.tagging.spans import in_scheme, scheme_of, sentence_starts, spans
 
-MOST_TAGS, MOST_WORDS = 5000, 2_000_000
+MOST_TAGS = 5000
+MOST_WORDS = 2_000_000
 UNIVERSAL = "ADJ ADP ADV AUX CONJ CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 STANDARD_SETS = {"POS": set(UNIVERSAL.split()), "entities": {"PER", "ORG", "LOC"}}
 FOREIGN = 0.1  # with a larger share of labels that yours lacks, a corpus has another tag set
@@ -58,7 +59,8 @@ class Setup:
             most = MOST_RULES if task in self.outputs else AUXILIARY_RULES
             common = self.train[task].value_counts().index[:most]
             return Labels(sorted({UNCHANGED, *common}), edits=True)
-        if not (scheme := self.outputs.get(task, "BIOES" if are_entities(found) else None)):
+        scheme = self.outputs.get(task, "BIOES" if are_entities(found) else None)
+        if not scheme:
             return Labels(found)
         kinds = sorted({tag[1:] for tag in found if tag != "O"})
         return Labels(["O", *(mark + kind for kind in kinds for mark in "BIES")], scheme)
@@ -70,7 +72,8 @@ class Setup:
 
     def shuffled(self, seed: int, within: str = "source") -> "Setup":
         """The control: each source's labels are shuffled, as they are learnt, and yours are not."""
-        train, borrowed = self.train.copy(), self.train[self.train.source > 0]
+        train = self.train.copy()
+        borrowed = self.train[self.train.source > 0]
         for task in self.tasks:
             train.loc[borrowed.index, task] = shuffled(borrowed[task], seed, borrowed[within])
         return replace(self, train=train)
@@ -139,7 +142,8 @@ def _fitted_to(
     main: pd.DataFrame, source: pd.DataFrame, task: str, name: str, notes: list[str]
 ) -> pd.Series:
     """A source's labels for a task of the main corpus, without those that are not learnt."""
-    ours, tags = label_types(main, task), source[task]
+    ours = label_types(main, task)
+    tags = source[task]
     if standard_set(ours) == "POS":  # version 2 of Universal Dependencies renamed one tag
         for theirs, yours in ("CONJ", "CCONJ"), ("CCONJ", "CONJ"):
             if (ours == yours).any() and not (ours == theirs).any():
@@ -181,7 +185,8 @@ def _check_labels(words: pd.DataFrame, task: str, name: str, notes: list[str]) -
     tags = words[task].dropna().drop_duplicates()
     if tags.empty or is_lemma(task):
         return
-    if len(twins := tags[tags.str.lower().duplicated(keep=False)]):
+    twins = tags[tags.str.lower().duplicated(keep=False)]
+    if len(twins):
         notes.append(f"{name} has tags that differ only in case: {some_of(twins)}. Each counts.")
     odd = tags[~tags.str.fullmatch(TAG)]
     if len(odd) and words[task].isin(odd).mean() < 0.5 and tags.str.match("[BI][-_]").any():
@@ -234,11 +239,14 @@ def combine(
     tasks = list(dict.fromkeys(tasks or [c for frame in frames for c in label_columns(frame)]))
     if not tasks or tasks[0] not in corpus:
         raise InputError(f"The corpus has no labels for the main task. It has {some_of(corpus)}.")
-    task, notes = tasks[0], list[str]()
+    task = tasks[0]
+    notes: list[str] = []
     name = corpus.language.iloc[0] if len(corpus) else "The corpus"
     corpus = corpus.reset_index(drop=True)
-    main, held_out = corpus[corpus.split == "train"], corpus[corpus.split != "train"]
-    dev, test = (_labelled(held_out[held_out.split == split], [task]) for split in ("dev", "test"))
+    main = corpus[corpus.split == "train"]
+    held_out = corpus[corpus.split != "train"]
+    dev = _labelled(held_out[held_out.split == "dev"], [task])
+    test = _labelled(held_out[held_out.split == "test"], [task])
 
     parts = []
     for number, (called, words) in enumerate([(name, corpus), *sources.items()]):
@@ -248,7 +256,9 @@ def combine(
             _check_labels(words, column, called, notes)
         if number and words.empty:
             raise InputError(f"{called} has no labels to learn from.")
-        if number and (words := without_sentences(words, held_out)).empty:
+        if number:
+            words = without_sentences(words, held_out)
+        if number and words.empty:
             raise InputError(f"Every sentence of {called} is in your dev or test split.")
         part = words.filter(["language", "word"])
         part = part.assign(source=np.int16(number), sentence=sentence_starts(words))
@@ -270,13 +280,16 @@ def combine(
                 f"{name} has only the label {found.pop()!r} for {column}, and a tagger needs two "
                 "or more."
             )
-    ours, in_dev = label_types(main, task), label_types(dev, task)
+    ours = label_types(main, task)
+    in_dev = label_types(dev, task)
     same, unused = _compare_tag_sets(ours, in_dev)
     if not same and in_dev.isin(unused).mean() > 0.5 and not is_lemma(task):
         raise InputError(f"Most dev labels of {name} are ones the training file lacks.")
-    for note in [] if quiet else notes:
-        warn(note)
+    if not quiet:
+        for note in notes:
+            warn(note)
 
     schemes = {name: _scheme(pd.concat([main, dev]), train, name) for name in [task, *outputs]}
-    dev, test = (rows[WORDS].assign(gold=rows[task]).reset_index(drop=True) for rows in (dev, test))
+    dev = dev[WORDS].assign(gold=dev[task]).reset_index(drop=True)
+    test = test[WORDS].assign(gold=test[task]).reset_index(drop=True)
     return Setup(tasks, train, dev, test, schemes)

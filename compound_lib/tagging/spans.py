@@ -29,7 +29,10 @@ def spans(tags: Iterable[Any], starts: np.ndarray) -> list[Span]:
     found: list[Span] = []
     is_open = False
     for at, tag in enumerate(tags):
-        mark, kind = (tag[0], tag[1:]) if isinstance(tag, str) else ("O", "")
+        if not isinstance(tag, str):
+            tag = "O"
+        mark = tag[0]
+        kind = tag[1:]
         if is_open and mark in "IEL" and found[-1][2] == kind and not starts[at]:
             found[-1] = found[-1][0], at + 1, kind
         elif mark != "O":
@@ -40,7 +43,8 @@ def spans(tags: Iterable[Any], starts: np.ndarray) -> list[Span]:
 
 def scheme_of(tags: Sequence[Any] | pd.Series, starts: np.ndarray) -> str | None:
     """The scheme that the tags follow, or None if they are no entity tags."""
-    if not are_entities(tags := list(tags)):
+    tags = list(tags)
+    if not are_entities(tags):
         return None
     marks = {tag[0] for tag in tags if isinstance(tag, str)}
     if marks & set("ESLU"):
@@ -51,22 +55,26 @@ def scheme_of(tags: Sequence[Any] | pd.Series, starts: np.ndarray) -> str | None
 
 def in_scheme(tags: Iterable[Any], starts: np.ndarray, scheme: str) -> np.ndarray:
     """Tags for the same spans in another scheme. Missing tags stay missing."""
-    written, before = np.array(list(tags), object), (-1, "")
+    written = np.array(list(tags), object)
+    before = (-1, "")
     alone, first, inside, last = list(SCHEMES[scheme])
     for start, stop, kind in spans(written, starts):
         marks = [alone] if stop == start + 1 else [first, *inside * (stop - start - 2), last]
         if scheme == "IOB1" and before == (start, kind) and not starts[start]:
             marks[0] = "B"
-        written[start:stop], before = [mark + kind for mark in marks], (stop, kind)
+        written[start:stop] = [mark + kind for mark in marks]
+        before = (stop, kind)
     return written
 
 
 def best_legal(scores: np.ndarray, labels: Sequence[str], starts: np.ndarray) -> np.ndarray:
     """Ids of the BIOES `labels` with the highest sum of logits that form whole spans (Viterbi)."""
-    opens, goes_on = (np.array([tag[0] in marks for tag in labels]) for marks in ("BI", "IE"))
+    opens = np.array([tag[0] in "BI" for tag in labels])
+    goes_on = np.array([tag[0] in "IE" for tag in labels])
     kinds = np.array([tag[1:] for tag in labels])
     legal = np.where(opens[:, None], goes_on & (kinds[:, None] == kinds), ~goes_on)
-    step, ends = np.where(legal, 0, -np.inf), np.r_[starts[1:], True][: len(starts)]
+    step = np.where(legal, 0, -np.inf)
+    ends = np.r_[starts[1:], True][: len(starts)]
     best = np.where(starts[:, None] & goes_on | ends[:, None] & opens, -np.inf, scores)
     place = np.arange(len(starts)) - np.flatnonzero(starts)[starts.cumsum() - 1]
     columns = np.split(np.argsort(place, kind="stable"), np.bincount(place).cumsum()[:-1])
@@ -85,7 +93,8 @@ def span_rows(words: pd.DataFrame) -> pd.DataFrame:
     in the index, where a word with no label was dropped, ends a span on both sides.
     """
     starts = sentence_starts(words) | (np.diff(words.index, prepend=0) != 1)
-    gold, predicted = (set(spans(words[side], starts)) for side in ("gold", "predicted"))
+    gold = set(spans(words["gold"], starts))
+    predicted = set(spans(words["predicted"], starts))
     rows = [
         (span[0], *(f"span{span[2]}" if span in side else "O" for side in (gold, predicted)))
         for span in sorted(gold | predicted)
@@ -126,7 +135,11 @@ def main_score(words: pd.DataFrame, predicted: np.ndarray) -> tuple[str, float]:
 def score_in_words(words: pd.DataFrame, predicted: np.ndarray) -> str:
     """The score that counts, with an interval that resamples sentences."""
     rows, entities = _scored_rows(words, predicted)
-    measure, metric = ("span F1", span_f1) if entities else ("accuracy", accuracy)
-    draws = multi_bootstrap(span_rows(rows) if entities else rows, metric, ["model"])
+    if entities:
+        measure = "span F1"
+        draws = multi_bootstrap(span_rows(rows), span_f1, ["model"])
+    else:
+        measure = "accuracy"
+        draws = multi_bootstrap(rows, accuracy, ["model"])
     score, low, high = interval(draws).iloc[0].clip(0, 100)
     return f"{measure} {score:.2f}% (95% interval {low:.1f} to {high:.1f})"

@@ -21,7 +21,9 @@ from compound_lib._jobs.compiled import compiled_graph
 from compound_lib._jobs.keys import digest
 from compound_lib._jobs.training import Recipe, own_methods
 
-BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
+BETA_1 = 0.9
+BETA_2 = 0.999
+EPSILON = 1e-7
 RATIO = BETA_1 / BETA_2**0.5
 STEP_BLOCK = 2048  # epochs are padded to a multiple of this, so that most sizes share one program
 KERAS_TRAINING = "fit", "make_train_function", "train_step", "compute_loss", "call", "__call__"
@@ -143,7 +145,8 @@ def _compile(loss_of: Callable[..., Any], tune_words: bool) -> Callable[..., Any
 
 def _last_touched(ids: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """For each word of each batch, and for each row at the end: steps done at its last update."""
-    since, last = np.empty_like(ids), np.zeros(n_rows, "int32")
+    since = np.empty_like(ids)
+    last = np.zeros(n_rows, "int32")
     for step, batch in enumerate(ids):
         since[step] = last[batch]
         last[batch] = step + 1
@@ -154,7 +157,9 @@ class CatchUpAdam:
     """Trains `network` in place. Networks that compute alike share compiled code."""
 
     def __init__(self, network: Any, recipe: Recipe, optimizer: Any, batch_size: int) -> None:
-        self.embedding, self.batch_size, self.steps_done = network.layers[1], batch_size, 0
+        self.embedding = network.layers[1]
+        self.batch_size = batch_size
+        self.steps_done = 0
         self.top = keras.Model(self.embedding.output, network.outputs)
         self.rate = float(str(optimizer.learning_rate.numpy()))  # 0.001, not its float32 neighbour
         self.loss_weights = recipe.weights
@@ -167,7 +172,8 @@ class CatchUpAdam:
             [at_rest(weight) for weight in self.top.trainable_variables],
             [tf.identity(other.value) for other in self.top.non_trainable_variables],
         )
-        loss, tuned = _loss(self.top, recipe), self.embedding.trainable
+        loss = _loss(self.top, recipe)
+        tuned = self.embedding.trainable
         rows = tf.zeros((2 * batch_size, self.embedding.output_dim))
         labels = [tf.zeros((batch_size, len(network.outputs)), t) for t in ("int32", "float32")]
         key = _operations(loss, rows, [w for w, *_ in self.state[1]], self.state[2], *labels)
@@ -200,7 +206,8 @@ class CatchUpAdam:
         )
         if self.embedding.trainable:
             table = _settle(table, last, steps, owed)
-        self.state, self.steps_done = (table, dense, other), self.steps_done + steps
+        self.state = (table, dense, other)
+        self.steps_done = self.steps_done + steps
 
         self.embedding.embeddings.assign(table[0])
         for weight, moving in zip(self.top.trainable_variables, dense, strict=True):

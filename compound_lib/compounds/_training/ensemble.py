@@ -15,7 +15,8 @@ from compound_lib.compounds._training.calibration import calibrate, joint_probab
 from compound_lib.compounds._training.kernel import fit_kernel, kernel_scores
 
 Pairs = list[tuple[str, str]]
-TUNING_EPOCHS, BATCH_SIZE = 4, 32
+TUNING_EPOCHS = 4
+BATCH_SIZE = 32
 
 
 def choose_encoder(encoder: str | None, vectors: str) -> str:
@@ -26,7 +27,8 @@ def choose_encoder(encoder: str | None, vectors: str) -> str:
 def pair_windows(encoder: Encoder, pairs: Pairs) -> list[Window]:
     """Each compound as the encoder reads it: both words together, cut into pieces."""
     pairs = [(normalize("NFC", left), normalize("NFC", right)) for left, right in pairs]
-    texts, windows = encoder.tokenizer.encode_batch([" ".join(pair) for pair in pairs]), []
+    texts = encoder.tokenizer.encode_batch([" ".join(pair) for pair in pairs])
+    windows = []
     for number, (text, (left, _)) in enumerate(zip(texts, pairs, strict=True)):
         pieces = np.flatnonzero(np.equal(text.special_tokens_mask, 0))
         n_left = sum(text.offsets[piece][1] <= len(left) + 1 for piece in pieces)
@@ -39,7 +41,8 @@ def kernel_features(encoder: Encoder | None, pairs: Pairs, vectors: np.ndarray) 
     """`vectors`, and each word in the inner layers of an encoder that reads the pair."""
     if not encoder:
         return [vectors]
-    windows, blocks = pair_windows(encoder, pairs), np.empty(0, "float16")
+    windows = pair_windows(encoder, pairs)
+    blocks = np.empty(0, "float16")
     for row, output in encoder.read([window.ids for window in windows], INNER):
         if not blocks.size:
             blocks = np.empty((len(INNER), len(pairs), 2, output.shape[-1]), "float16")
@@ -78,11 +81,13 @@ def fine_tune(
     tuned = Tuned(encoder, n_labels, seed, words=2)
     windows = pair_windows(encoder, pairs[: len(labels)])
     lengths = np.array([len(window.ids) for window in windows])
-    rng, usable = np.random.default_rng(seed), np.flatnonzero((labels >= 0).any(axis=1))
+    rng = np.random.default_rng(seed)
+    usable = np.flatnonzero((labels >= 0).any(axis=1))
 
     def batches() -> list[list[int]]:
         """The compounds of a batch are equally long, so it needs no padding."""
-        rows, found = rng.permutation(usable), []
+        rows = rng.permutation(usable)
+        found = []
         for length in np.unique(lengths[rows]):
             equal = rows[lengths[rows] == length].tolist()
             found += [equal[at : at + BATCH_SIZE] for at in range(0, len(equal), BATCH_SIZE)]
@@ -173,7 +178,8 @@ class Ensembles:
 
     def join(self, members: Sequence[Member], task: int, lift_rare: bool = False) -> Job:
         """The job that adds the members' scores for one task, calibrates them and predicts."""
-        size, columns = self.n_labels[task], []
+        size = self.n_labels[task]
+        columns = []
         for member in members:
             start = sum(self.n_labels[other] for other in member.tasks if other < task)
             columns.append(slice(start, start + size))

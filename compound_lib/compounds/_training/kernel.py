@@ -64,7 +64,8 @@ def _approximate(
     blocks: Blocks, model: Arrays, landmarks: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> Iterator[np.ndarray]:
     root = _cholesky(_matrix([block[landmarks] for block in blocks], model), 0.01)
-    gram, moments = np.zeros_like(root), np.zeros((len(root), targets.shape[1]), "float32")
+    gram = np.zeros_like(root)
+    moments = np.zeros((len(root), targets.shape[1]), "float32")
     for rows, similarities in _similarities(blocks, model):
         scale = np.sqrt(weights[rows, None]).astype("float32")
         features = linalg.solve_triangular(root, (scale * similarities).T, lower=True)
@@ -86,7 +87,8 @@ def fit_kernel(
 
     Labels have a column per task, with -1 where there is none. Tasks are solved apart.
     """
-    train, dev = [block[:n_train] for block in blocks], [block[n_train:] for block in blocks]
+    train = [block[:n_train] for block in blocks]
+    dev = [block[n_train:] for block in blocks]
     train_weights, dev_weights = np.split(weights, [n_train])
     exact = n_train <= EXACT_UP_TO
     rng = np.random.default_rng(0)
@@ -94,7 +96,8 @@ def fit_kernel(
     sums = np.hstack([np.einsum("i,ijk->jk", train_weights, block) for block in train])
     centre = (sums / train_weights.sum()).astype("float32")
     model = {"centre": centre, "support": _unit(train, centre, support).astype("float16")}
-    kernel, to_dev = _matrix(train, model) if exact else None, _matrix(dev, model)
+    kernel = _matrix(train, model) if exact else None
+    to_dev = _matrix(dev, model)
     for task, size in enumerate(n_labels):
         gold, dev_gold = np.split(labels[:, task], [n_train])
         targets = (gold[:, None] == np.arange(size)).astype("float32")
@@ -106,7 +109,8 @@ def fit_kernel(
             solutions = list(_exact(kernel, targets - prior, counted))
         logits = [_as_logits(to_dev @ solution + prior) for solution in solutions]
         losses = [fit_weights(scores[None], dev_gold, dev_weights)[1] for scores in logits]
-        model[f"prior/{task}"], model[f"coefficients/{task}"] = prior, solutions[np.argmin(losses)]
+        model[f"prior/{task}"] = prior
+        model[f"coefficients/{task}"] = solutions[np.argmin(losses)]
     return model
 
 

@@ -59,7 +59,8 @@ def plain_fit(network: Any, recipe: Recipe, optimizer: Any, batch_size: int) -> 
 
 
 def fastest_epoch(network: Any, settings: Settings, example: np.ndarray) -> Epoch:
-    recipe, rate = Recipe.of(network, example), settings.learning_rate
+    recipe = Recipe.of(network, example)
+    rate = settings.learning_rate
     rate = rate or RATES.get(settings.optimizer)
     ours = {"class_name": settings.optimizer, "config": {"learning_rate": rate} if rate else {}}
     optimizer = recipe.optimizer or keras.optimizers.get(ours)
@@ -108,7 +109,8 @@ def train_network(
     words, labels, weights = train
     labels = labels[:, : len(network.outputs)]
     usable = np.flatnonzero((labels >= 0).any(axis=1))
-    steps, rng = fastest_epoch(network, settings, words[:8]), np.random.default_rng(seed)
+    steps = fastest_epoch(network, settings, words[:8])
+    rng = np.random.default_rng(seed)
 
     def epoch(_: int) -> float:
         order = usable[rng.permutation(len(usable))]
@@ -149,19 +151,24 @@ def network_job(
     weights: np.ndarray | None = None,
 ) -> tuple[Job, list[str]]:
     """The job, and the task of each output. Only a multi-task job has several `main` tasks."""
-    everything, learns = task_names(data), getattr(builder, "learns", None)
+    everything = task_names(data)
+    learns = getattr(builder, "learns", None)
     if (learns == "all" or hasattr(builder, "source")) and len(everything) < 2:
         raise InputError(f"{name_of(builder)} needs two label sets, and there is only `{main[0]}`.")
     require_labels(data, main, ["train", "dev"])
     main_first = main + [task for task in everything if task not in main]
     tasks = {"one": main, "all": everything, None: main_first}[learns]
-    words, labels = word_ids(data, vectors.words), label_ids(data, tasks)
+    words = word_ids(data, vectors.words)
+    labels = label_ids(data, tasks)
     weights = np.ones(len(data)) if weights is None else weights
-    train, dev = ((data.split == split).to_numpy() for split in ("train", "dev"))
+    train = (data.split == "train").to_numpy()
+    dev = (data.split == "dev").to_numpy()
 
-    sources, source_jobs = [], []
+    sources = []
+    source_jobs = []
     if hasattr(builder, "source"):
-        earlier, other = builder_of(builder.source), [auxiliary_task(data, main[0])]
+        earlier = builder_of(builder.source)
+        other = [auxiliary_task(data, main[0])]
         first, _ = network_job(data, vectors, settings, earlier, other, seed, True, weights)
         sources = [*first.sources, Source(earlier, first.n_labels, first.seed, first.main_tasks[0])]
         source_jobs = [*first.source_results, first]

@@ -13,8 +13,11 @@ import pandas as pd
 
 from compound_lib._files.archives import Arrays
 
-ROWS, WIDTH = 8, 64
-UNKNOWN, GAP, FIRST_ID = 0, 1, 2
+ROWS = 8
+WIDTH = 64
+UNKNOWN = 0
+GAP = 1
+FIRST_ID = 2
 WORD_END = 16  # of a longer word, so many characters are read at each end
 
 
@@ -74,7 +77,8 @@ class Text:
         vocabulary: Vocabulary,
         vectors: np.ndarray | None = None,
     ) -> None:
-        self.vectors, self.length = vectors, len(corpus)
+        self.vectors = vectors
+        self.length = len(corpus)
         starts = np.flatnonzero(corpus.sentence != corpus.sentence.shift())
         self.sentences = np.split(np.arange(len(corpus)), starts)[1:]
         self.words = _ids(vocabulary.words, corpus.word)
@@ -109,8 +113,10 @@ def _pack(sentences: Sequence[np.ndarray], width: int) -> Iterator[np.ndarray]:
     rows: list[list[int]] = []
     for sentence in sentences:
         room = (row for row in rows[-2 * ROWS :] if len(row) + len(sentence) <= width)
-        if (row := next(room, None)) is None:
-            rows.append(row := [])
+        row = next(room, None)
+        if row is None:
+            row = []
+            rows.append(row)
         row += [*sentence.tolist(), -1]
     height = max(1, ROWS * WIDTH // width)
     grids = np.full((round_up(len(rows), height), width), -1)

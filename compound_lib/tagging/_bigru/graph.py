@@ -27,7 +27,8 @@ from compound_lib.tagging.networks import BiGRUSettings
 
 def _batch_types(vector: int, width: int | None, rows: int | None) -> dict[str, Any]:
     cells = width and rows and width * rows
-    ids, strip = tf.TensorSpec([cells], "int32"), tf.TensorSpec([None], "int32")
+    ids = tf.TensorSpec([cells], "int32")
+    strip = tf.TensorSpec([None], "int32")
     return {
         "present": tf.TensorSpec((width, rows)),
         "vectors": tf.TensorSpec((cells, vector)),

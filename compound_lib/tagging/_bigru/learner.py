@@ -100,7 +100,8 @@ class BiGRUModel(FittedTagger):
             matrix = same_vectors(self.source, list(forms), known, self.arrays["probes"])
         else:
             matrix = mean_pooled(self.source, list(forms))
-        if matrix.shape[1] != (size := self.details["vector_size"]):
+        size = self.details["vector_size"]
+        if matrix.shape[1] != size:
             raise InputError(f"{self.source} has vectors of size {matrix.shape[1]}, not {size}.")
         return standardised(matrix)[rows]
 
@@ -125,7 +126,8 @@ class BiGRUModel(FittedTagger):
             raise InputError("This network can be compared but not saved.")
         vocabulary = replace(design.vocabulary, languages=[])
         details = {"vector_size": design.vector_size, "settings": asdict(design.settings)}
-        details["vocabulary"], arrays = asdict(vocabulary), dict(self.arrays)
+        details["vocabulary"] = asdict(vocabulary)
+        arrays = dict(self.arrays)
         if source:
             matrix = lookup_vectors(source, vocabulary.words).matrix
             details["probes"], arrays["probes"] = probes(vocabulary.words, matrix)
@@ -172,27 +174,33 @@ class BiGRU(Learner):
     ) -> BiGRUModel:
         """`text` gives the words and characters that the network knows."""
         names = {task: setup.labels(task).names for task in setup.tasks}
-        known, settings = Vocabulary.of(_composed(text), names), self.settings
+        known = Vocabulary.of(_composed(text), names)
+        settings = self.settings
 
         def as_text(words: pd.DataFrame) -> Text:
             return Text(_composed(words), known, self.vectors(words) if self.vectors else None)
 
-        train, dev = as_text(setup.train), as_text(setup.dev) if len(setup.dev) else None
+        train = as_text(setup.train)
+        dev = as_text(setup.dev) if len(setup.dev) else None
         size = 0 if train.vectors is None else train.vectors.shape[1]
         design = Design(self.builder, known, settings, size, source.design if source else None)
         graph = graph_for(design)
         graph.restart(design.build(seed, source.weights if source else None).variables)
-        network, labels = graph.network, setup.labels(setup.task)
+        network = graph.network
+        labels = setup.labels(setup.task)
         ids = setup.label_ids()[:, : len(network.outputs)]
         shares = np.array(graph.recipe.weights, "float32")
         if not graph.recipe.names_weights:
             shares[1:] = self.auxiliary_weight
-        rng, is_main = np.random.default_rng(seed), ids[:, 0] >= 0
-        sentences, forget = _epoch_sentences(train, is_main), _forgetter(train, rng)
+        rng = np.random.default_rng(seed)
+        is_main = ids[:, 0] >= 0
+        sentences = _epoch_sentences(train, is_main)
+        forget = _forgetter(train, rng)
         peak = peak_rate(train.languages[is_main], settings)
 
         def epoch(before: int) -> float:
-            grids, losses = training_grids(sentences, rng), []
+            grids = training_grids(sentences, rng)
+            losses = []
             for number, grid in enumerate(grids):
                 done = (before + (number + 0.5) / len(grids)) / settings.epochs
                 rate = np.float32(peak * min(done / 0.03, 1 - done))  # warm up, then decay

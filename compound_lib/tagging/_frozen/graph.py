@@ -75,7 +75,8 @@ class FrozenGraph(Compiled):
 
     def _loss(self, inputs: list[Any], gold: Any, shares: Any) -> Any:
         """Each reader has a loss of its own, so that each learns to tag without the other."""
-        outputs, recipe = keras.tree.flatten(self.network(inputs, training=True)), self.recipe
+        outputs = keras.tree.flatten(self.network(inputs, training=True))
+        recipe = self.recipe
         total = sum(self.network.losses)
         for at, output in enumerate(outputs):
             labels = gold[:, at // self.readers]
@@ -87,7 +88,8 @@ class FrozenGraph(Compiled):
         """Adagrad, on the few rows that a batch read. Adam would touch them all."""
         if not isinstance(gradient, tf.IndexedSlices):  # a `train_step` has worked on it
             gradient = tf.IndexedSlices(gradient, tf.range(table.shape[0]))
-        rows, values = gradient.indices, gradient.values
+        rows = gradient.indices
+        values = gradient.values
         squares.scatter_add(tf.IndexedSlices(tf.reduce_mean(values**2, axis=1), rows))
         step = rate * tf.math.rsqrt(tf.gather(squares, rows) + 1e-8)
         table.value.scatter_sub(tf.IndexedSlices(values * step[:, None], rows))
@@ -154,7 +156,8 @@ class FrozenGraph(Compiled):
         return Trained(self.program, weights_of(self.network, n_features), in_keras, record)
 
     def _reader(self) -> Reader:
-        network, are_logits = self._build(0), self.recipe.logits
+        network = self._build(0)
+        are_logits = self.recipe.logits
         network.set_weights(self.network.get_weights())
 
         def read(inputs: list[np.ndarray]) -> list[np.ndarray]:

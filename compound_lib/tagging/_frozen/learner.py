@@ -29,12 +29,14 @@ from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.networks import three_readers
 from compound_lib.tagging.setup import Setup, sentence_texts
 
-BATCH, WARM_UP = 128, 0.05
+BATCH = 128
+WARM_UP = 0.05
 RATE = 0.1  # Adam's peak learning rate, times the root of the steps
 LEAST_STEPS = 100
 PASSES = 5  # over the main corpus
 MANY_LABELS = 50  # with more, most are rare, and training is three times as long
-FOLDS, HELD_OUT = 3, 1500  # to fit the trust, folds are held out in turn until so many words were
+FOLDS = 3
+HELD_OUT = 1500  # to fit the trust, folds are held out in turn until so many words were
 
 
 def steps_for(words: int, labels: int) -> int:
@@ -51,7 +53,8 @@ class FrozenModel(FittedTagger):
 
     def readings(self, vectors: np.ndarray, ids: np.ndarray) -> list[list[np.ndarray]]:
         """For each task, the logits of each reader of each of the networks."""
-        about, scaled = self.details, (vectors - self.arrays["centre"]) / self.arrays["scale"]
+        about = self.details
+        scaled = (vectors - self.arrays["centre"]) / self.arrays["scale"]
         found: list[list[np.ndarray]] = [[] for _ in self.tasks]
         for number, (program, in_keras) in enumerate(zip_longest(about["programs"], self.in_keras)):
             if in_keras:
@@ -97,15 +100,20 @@ class _Training:
     """A setup as arrays, to train on all of its words or on some."""
 
     def __init__(self, learner: "Frozen", setup: Setup, seed: int) -> None:
-        self.learner, self.setup, self.seed = learner, setup, seed
-        self.vectors, self.gold = learner.vectors(setup.train), setup.label_ids()
+        self.learner = learner
+        self.setup = setup
+        self.seed = seed
+        self.vectors = learner.vectors(setup.train)
+        self.gold = setup.label_ids()
         self.source = setup.train.source.to_numpy()
         self.tasks = {task: setup.labels(task) for task in setup.outputs}
         self.heads = [setup.tasks.index(task) for task in setup.outputs]
         self.most_labels = setup.train[self.source == 0][[*setup.outputs]].nunique().max()
         features = spelling_features(setup.train)
-        labelled, is_main = (self.gold >= 0).any(axis=1), self.source == 0
-        yours, borrowed = features[labelled & is_main], features[labelled & ~is_main]
+        labelled = (self.gold >= 0).any(axis=1)
+        is_main = self.source == 0
+        yours = features[labelled & is_main]
+        borrowed = features[labelled & ~is_main]
         self.known, n_features = choose_features(yours, borrowed)
         self.ids = feature_ids(features, self.known)
 
@@ -135,12 +143,14 @@ class _Training:
             np.flatnonzero(labelled & (self.source == n)) for n in np.unique(self.source[labelled])
         ]
         steps = steps_for(len(sources[0]), self.most_labels)
-        batches, shares = [], []
+        batches = []
+        shares = []
         for at, rows in enumerate(sources):
             rng = np.random.default_rng([self.seed, at])
             batches.append(_draw(rows, steps * BATCH, rng).reshape(steps, BATCH))
             shares += [min(1, len(rows) / len(sources[0])) / BATCH] * BATCH
-        drawn, done = np.hstack(batches), (np.arange(steps) + 0.5) / steps
+        drawn = np.hstack(batches)
+        done = (np.arange(steps) + 0.5) / steps
         pace = np.minimum(done / WARM_UP, 1 - done).astype("float32")
         peak = tf.constant(self.learner.learning_rate or RATE / np.sqrt(steps), "float32")
 
@@ -199,7 +209,8 @@ class _Training:
         """For each task. A held-out sentence leaves the sources too."""
         readers = self.alone.readers * (2 if self.with_sources else 1)
         weights = [trust.usual_weights(readers, own) for own in self.tasks.values()]
-        texts, is_main = sentence_texts(self.setup.train), self.source == 0
+        texts = sentence_texts(self.setup.train)
+        is_main = self.source == 0
         labelled = (self.gold >= 0).any(axis=1)
         if texts[is_main & labelled].nunique() < FOLDS:
             return weights
@@ -208,7 +219,8 @@ class _Training:
         scored: list[list[tuple[np.ndarray, ...]]] = [[] for _ in self.tasks]
         for fold in range(min(FOLDS, math.ceil(HELD_OUT / per_fold))):
             held_out = texts.isin(texts[folds.index[folds == fold][: 10 * HELD_OUT]]).to_numpy()
-            model, rows = self.model(~held_out), held_out & is_main
+            model = self.model(~held_out)
+            rows = held_out & is_main
             readings = model.readings(self.vectors[rows], self.ids[rows])
             for at, labels in enumerate(self.tasks.values()):
                 memory = under_prefix(f"task/{at}", model.arrays)

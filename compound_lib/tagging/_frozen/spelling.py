@@ -14,8 +14,13 @@ import pandas as pd
 
 from compound_lib.tagging.spans import sentence_starts
 
-AFFIXES, INNER_RUNS = 6, 12  # the longest prefix and suffix, and the most runs of inner letters
-WORD, SHAPE, START, END = 0, 1, 3, 3 + AFFIXES  # places among a word's own features
+AFFIXES = 6  # letters in the longest prefix and suffix
+INNER_RUNS = 12  # the most runs of inner letters
+# Places among a word's own features:
+WORD = 0
+SHAPE = 1
+START = 3
+END = 3 + AFFIXES
 OWN = 2 + 2 * AFFIXES + 2 + INNER_RUNS
 # The features that look at other words. Each joins one or two parts: (offset, place).
 IN_CONTEXT = [
@@ -48,7 +53,8 @@ def shape(word: str) -> str:
 def own_features(word: str) -> np.ndarray:
     """The word, its shape, prefixes, suffixes, case, length and inner runs. 0 is no feature."""
     word = unicodedata.normalize("NFC", word)
-    lower, sizes = word.lower(), range(1, AFFIXES + 1)
+    lower = word.lower()
+    sizes = range(1, AFFIXES + 1)
     runs = [lower[at : at + n] for n in (3, 4) for at in range(1, min(len(lower), 20) - n)]
     features = [
         f"word {lower}",
@@ -68,7 +74,8 @@ def spelling_features(words: pd.DataFrame) -> np.ndarray:
     """A row of hashes for each word: its own features, and then those in context."""
     forms, distinct = pd.factorize(words.word)
     own = np.array([own_features(word) for word in distinct])[forms]
-    sentence, mixer = sentence_starts(words).cumsum(), np.uint64(0x9E3779B97F4A7C15)
+    sentence = sentence_starts(words).cumsum()
+    mixer = np.uint64(0x9E3779B97F4A7C15)
     in_context = []
     for number, parts in enumerate(IN_CONTEXT, 1):
         feature = np.full(len(words), number, "uint64")
@@ -90,7 +97,8 @@ def choose_features(yours: np.ndarray, borrowed: np.ndarray) -> tuple[np.ndarray
 
     Those of your own words come first. The sources' commonest fill what is left.
     """
-    own, others = commonest(yours), commonest(borrowed)
+    own = commonest(yours)
+    others = commonest(borrowed)
     small, large = TABLE_SIZES
     size = small if len(own) < 0.75 * small else large
     return np.concatenate([own, others[~others.isin(own)]])[: size - 1], size

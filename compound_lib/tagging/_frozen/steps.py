@@ -33,7 +33,8 @@ def _layers(network: Any) -> list[Any]:
 
 def as_steps(network: Any) -> Program | None:
     """None if the network has a part of another kind."""
-    numbers, steps = {id(tensor): at for at, tensor in enumerate(network.inputs)}, []
+    numbers = {id(tensor): at for at, tensor in enumerate(network.inputs)}
+    steps = []
     for layer in _layers(network):
         kind = type(layer).__name__
         read = [numbers.get(id(x)) for x in keras.tree.flatten(layer.input)]

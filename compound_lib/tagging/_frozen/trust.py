@@ -18,7 +18,8 @@ from compound_lib.tagging._labels import IMPOSSIBLE, Labels
 from compound_lib.tagging.spans import sentence_starts
 
 SMOOTHING = 10  # pairs of neighbours, added to the counts of each tag as if by chance
-USUAL_WEIGHT, PULL = 0.3, 10  # of evidence that is no reader; and how hard weights keep to usual
+USUAL_WEIGHT = 0.3  # of evidence that is no reader
+PULL = 10  # how strongly weights are drawn towards their usual value
 
 
 def memory_of(words: pd.DataFrame, ids: np.ndarray, labels: Labels) -> Arrays:
