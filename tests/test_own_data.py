@@ -101,6 +101,7 @@ def test_formulas_give_their_values_and_merged_cells_fill_their_range(tmp_path):
 @given(st.integers(0, 4000), st.binary(max_size=4))
 def test_a_damaged_workbook_is_read_or_refused(tmp_path_factory, at, damage):
     whole = workbook(path := tmp_path_factory.mktemp("w") / "w.xlsx", data=CLEAN).read_bytes()
+    pd.testing.assert_frame_equal(load_compounds(path), EXPECTED)
     path.write_bytes(whole[:at] + damage + whole[at + 2 :])
     with suppress(InputError):
         pd.testing.assert_frame_equal(load_compounds(path), EXPECTED)
@@ -136,6 +137,13 @@ def test_any_bytes_give_compounds_or_a_refusal(tmp_path_factory, content):
     ):
         with suppress(InputError):
             assert read(source)[["left", "right"]].notna().all(axis=None)
+
+    if not isinstance(content, bytes):  # inside a cell, the same text is harmless
+        word = "x" + "".join(content[1].split()).replace("\0", "") + "x"
+        with path.with_suffix(".csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([["left", "right", "kind"], ["tea", word, "a"]])
+        for read in load_compounds, read_unlabelled:
+            assert read(path.with_suffix(".csv")).right.tolist() == [word]
 
 
 def test_stray_quotes_swallow_no_rows(load):

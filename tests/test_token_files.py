@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from compound_lib._errors import DataWarning, InputError
@@ -101,14 +101,30 @@ def test_any_words_survive_from_lines_to_each_format_and_back(read, lines):
 PIECES = [*'\t\n ,;|"#_=-1a', "\n\n", "word", "tag", "B-X", "\ufeff", "\xa0", "\r", "²", "\t_" * 8]
 
 
+GOOD = "The\tDET\ncat\tNOUN\n\nA\tDET\ndog\tNOUN\n"
+
+
 @given(st.binary() | st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from([None, "X"]))
+@example(GOOD, None)
+@example(GOOD, "X")
 @settings(max_examples=400)
 def test_any_bytes_give_words_or_a_refusal(read, content, tags):
+    if content == GOOD:
+        assert words_of(read(content, tags)) == [["The", "cat"], ["A", "dog"]]
     with suppress(InputError):
         file = read(content, tags)
         assert all(file.words) and file.starts.iloc[0]
         assert all(len(file.labels(name)) == len(file.words) for name in file.columns)
         assert as_conllu(file, {"upos": ["X"] * len(file.words)}).endswith("\n\n")
+
+
+@given(st.lists(st.sampled_from([*" ,;|_=-1a²"]), max_size=9).map("".join), st.integers(1, 3))
+def test_a_good_file_is_read_under_any_comment_and_with_any_gaps(read, comment, gaps):
+    text = f"# note = {comment}\n" + GOOD.replace("\n\n", "\n" * (1 + gaps))
+    assert sentences(read(text)) == [
+        [("The", "DET"), ("cat", "NOUN")],
+        [("A", "DET"), ("dog", "NOUN")],
+    ]
 
 
 EIGHT = [["The", "cat", "sleeps", "."], ["A", "dog", "barks", "."]]

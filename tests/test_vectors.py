@@ -91,9 +91,11 @@ def test_what_is_written_is_read(tmp_path_factory, table, write):
 @given(st.sampled_from([*FORMATS.values()]), st.integers(0, 99), st.integers(0, 99), st.binary())
 @settings(max_examples=400)
 def test_any_bytes_give_vectors_or_a_refusal(tmp_path_factory, whole, at, cut, damage):
-    (path := tmp_path_factory.getbasetemp() / "v").write_bytes(
-        whole[:at] + damage + whole[at + cut :]
-    )
+    path = tmp_path_factory.getbasetemp() / "v"
+    path.write_bytes(whole)
+    known, _ = read_vectors(path, set(WORDS))
+    assert {word: vector.tolist() for word, vector in known.items()} == WORDS
+    path.write_bytes(whole[:at] + damage + whole[at + cut :])
     with suppress(InputError):
         known, unknown = read_vectors(path, set(TABLE))
         assert all(v.shape == unknown.shape and np.isfinite(v).all() for v in known.values())
