@@ -38,8 +38,11 @@ def uninterrupted() -> Iterator[None]:
 @uninterrupted()
 def start() -> None:
     """The banners go to stderr, past every log setting."""
-    stderr, chosen = os.dup(2), os.environ.get("KERAS_BACKEND")
+    stderr = os.dup(2)
+    chosen = os.environ.get("KERAS_BACKEND")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    was_collecting = gc.isenabled()
+    gc.disable()  # it would go through the new objects again and again, and find nothing to free
     try:
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
@@ -48,6 +51,8 @@ def start() -> None:
 
             tensorflow.zeros(1)  # the first operation prints more
     finally:
+        if was_collecting:
+            gc.enable()
         os.dup2(stderr, 2)
         os.close(stderr)
         os.environ["KERAS_BACKEND"] = chosen or "tensorflow"
