@@ -15,7 +15,7 @@ PAGE = Path(__file__).parent.parent / "docs/walkthrough.md"
 PROGRESS = re.compile(r"(Training:|Encoding:|Tagging:|\d\d_\w+ (\.\.\.|done)|$)")
 
 
-def _output(command: str | list[str], folder: Path) -> str:
+def output_of(command: str | list[str], folder: Path) -> str:
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         command,
@@ -33,15 +33,15 @@ def _output(command: str | list[str], folder: Path) -> str:
     return "".join(f"{line}\n" for line in lines if not PROGRESS.match(line))
 
 
-def follow(folder: Path, change: Callable[[str], str] = str) -> str:
-    """The page with today's outputs. `change` may alter each command before it runs."""
+def follow(folder: Path, execute: Callable[[str, Path], str] = output_of) -> str:
+    """The page with today's outputs. `execute` runs each shell command."""
 
     def run(block: re.Match[str]) -> str:
         if block[1] == "python":
-            _output([sys.executable, "-c", block[2]], folder)
+            output_of([sys.executable, "-c", block[2]], folder)
             return block[0]
         commands = re.findall(r"(?m)^\$ (.*)", block[2])
-        shown = (f"$ {command}\n{_output(change(command), folder)}" for command in commands)
+        shown = (f"$ {command}\n{execute(command, folder)}" for command in commands)
         return f"```console\n{''.join(shown)}```"
 
     return re.sub(r"(?s)```(python|console)\n(.*?)```", run, PAGE.read_text("utf-8"))

@@ -1,6 +1,8 @@
 import functools
 import http.server
+import json
 import os
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -8,21 +10,32 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from clusters import local_cluster
 from hypothesis import settings
+from safetensors.numpy import load_file, save_file
 
 from compound_lib import load_compounds
 from compound_lib._commands.main import main
+from compound_lib._encoders.hub import exact_name, hub_file
 from compound_lib._errors import UnavailableError
 from compound_lib._files import downloads
+from compound_lib._jobs import workers
 from compound_lib.compounds.splits import vocabulary
+from compound_lib.tagging import corpora
 
 pytest.register_assert_rewrite("notebook_tools")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+SLOWEST = "test_classroom", "test_labelling", "test_lexical_notebooks", "test_notebooks"
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if data or a program is missing")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files come first, so that no process is left working alone at the end."""
+    items.sort(key=lambda item: item.path.stem not in SLOWEST)
 
 
 class Quiet(http.server.SimpleHTTPRequestHandler):
@@ -44,13 +57,36 @@ def isolated(tmp_path_factory):
     """A cache of the tests' own, and a mirror that has nothing: no test downloads a data set."""
     with serving(tmp_path_factory.mktemp("mirror")) as url:
         os.environ["COMPOUND_LIB_MIRROR"] = url
-        os.environ["COMPOUND_LIB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-        # Many tests compile the same networks, each in a process of its own.
+        # All the processes of a session share their runs, vectors and compiled networks.
         base = tmp_path_factory.getbasetemp()
-        compiled = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled"
+        shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+        os.environ["COMPOUND_LIB_CACHE"] = str(shared / "cache")
+        compiled = shared / "compiled"
         compiled.mkdir(exist_ok=True)
+        workers.IDLE_SECONDS = 3600
         os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={compiled}"
         yield
+
+
+@pytest.fixture(scope="session")
+def scheduler(isolated, tmp_path_factory):
+    """The address of a cluster whose one worker stays. So a new kernel needs no new TensorFlow."""
+    with local_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        cluster.start_worker()
+        yield cluster.address
+
+
+@pytest.fixture
+def files_read_once(monkeypatch):
+    """For tests that go back and forth between a few large published files."""
+    monkeypatch.setattr(corpora, "read_tokens", _read_once)
+
+
+def _read_once(path, asked=(), words=None):
+    return _read_cached(path, None, tuple(asked), words)
+
+
+_read_cached = functools.lru_cache(8)(corpora.read_tokens)
 
 
 @pytest.fixture
@@ -105,6 +141,26 @@ def tiny_vectors(sample, tmp_path_factory):
     rows = ([word, *rng.normal(size=16).round(3)] for word in [*vocabulary(sample), "zebra"])
     path.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
     return str(path)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A folder with a narrow slice of MiniLM's first layers. It knows little, and is quick."""
+    folder = tmp_path_factory.mktemp("encoders") / "tiny"
+    folder.mkdir()
+    minilm = exact_name("minilm")
+    shutil.copyfile(hub_file(minilm, "tokenizer.json"), folder / "tokenizer.json")
+    config = json.loads(hub_file(minilm, "config.json").read_bytes())
+    narrowed = {config["hidden_size"]: 32, config["intermediate_size"]: 64}
+    config |= {"hidden_size": 32, "intermediate_size": 64}
+    config |= {"num_hidden_layers": 3, "num_attention_heads": 1}
+    (folder / "config.json").write_text(json.dumps(config))
+    weights = {}
+    for name, array in load_file(hub_file(minilm, "model.safetensors")).items():
+        if not re.search(r"layer\.[3-9]", name):
+            weights[name] = array[tuple(slice(narrowed.get(size)) for size in array.shape)].copy()
+    save_file(weights, folder / "model.safetensors")
+    return str(folder)
 
 
 @pytest.fixture(scope="session")

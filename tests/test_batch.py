@@ -17,12 +17,12 @@ from compound_lib._notebook.notebooks import find_notebooks
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_documented_sweep(tiny_vectors, tmp_path):
+def test_the_documented_sweep(scheduler, tiny_vectors, tmp_path):
     manual = (ROOT / "docs/batch.md").read_text("utf-8")
     (tmp_path / "sweep").mkdir()
     for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", manual, re.DOTALL):
         small = f"data: sample\nvectors: {tiny_vectors}\nepochs: 1\nseeds: 1\nquick: 'false'\n"
-        (tmp_path / name).write_text(text + small)
+        (tmp_path / name).write_text(f"{text}{small}scheduler: {scheduler}\n")
     shutil.copytree(find_notebooks([])[0].parent, tmp_path / "notebooks")
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     (command,) = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)

@@ -1,6 +1,7 @@
 """A user's loop: ask notebook 17, ask notebook 18, fill in its file, and train again."""
 
 import re
+import shlex
 from pathlib import Path
 
 import openpyxl
@@ -10,17 +11,17 @@ from corpora import invented_corpus, write
 from notebook_tools import assert_clean
 
 from benchmarks.pages import definitions
-from benchmarks.walkthrough import follow
+from benchmarks.walkthrough import follow, output_of
 from compound_lib import load_corpus
 from compound_lib._errors import InputError
 from compound_lib.tagging import _choosing as choosing
 
-SMALL = "-p", "encoder", "minilm", "--jobs", 1
+SMALL = "-p", "encoder", "minilm"
 NEW = ["ka lubo =wewek", "ka 007 zuzek", "ka delis"]
 
 
 @pytest.fixture(scope="module")
-def asked(cli, tmp_path_factory):
+def asked(cli, scheduler, tmp_path_factory):
     """A folder in which notebooks 17 and 18 have run, and what the command printed."""
     top, corpus = tmp_path_factory.mktemp("top"), invented_corpus(120)
     folder = Path("fieldwork", "Zoë Private")  # typed as people do: from where they stand
@@ -37,7 +38,7 @@ def asked(cli, tmp_path_factory):
     given |= {"budget": 2, "unit": "words", "folds": 3}
     pairs = [part for pair in given.items() for part in ("-p", *pair)]
     data = "--data", folder / "mine.tsv", "--seeds", 1, "--out", folder / "out"
-    result = cli("run", 17, 18, *data, *pairs, *SMALL)
+    result = cli("run", 17, 18, *data, *pairs, *SMALL, "--scheduler", scheduler)
     patch.undo()
     assert result.exit_code == 0, result.stderr
     return top / folder, " ".join(result.stdout.split())
@@ -98,13 +99,14 @@ def test_only_what_was_filled_in_comes_back_as_a_label(asked, tmp_path):
         load_corpus(tmp_path / "sorted.csv")
 
 
-def test_a_second_round_keeps_the_filled_file_and_moves_the_old_results(cli, asked):
+def test_a_second_round_keeps_the_filled_file_and_moves_the_old_results(cli, asked, scheduler):
     out = asked[0] / "out"
     book = openpyxl.load_workbook(filled := out / "to_label/round_1.xlsx")
     row = next(row for row in book.active.iter_rows(min_row=2) if row[4].value)
     row[3].value = "verb"
     book.save(filled)
     content, given = filled.read_bytes(), ("-p", "unlabelled", asked[0] / "more.txt", "--quick")
+    given += "--scheduler", scheduler
     assert cli("run", 18, "--data", filled, *given, *SMALL, "--out", out).exit_code == 0
     assert filled.read_bytes() == content and list(out.glob("earlier/*/taggers/best.tagger"))
     chosen = pd.read_csv(out / "tables/to_label.csv", index_col=[0, 1]).index
@@ -125,13 +127,23 @@ def test_the_page_chooses_as_the_package_does_and_within_its_budget():
         assert 28 < len(chosen) <= 30 and pool.doubt[chosen].notna().all()
 
 
-def test_the_walk_through_ends_in_a_better_tagger(real, tmp_path):
-    def quicker(command):
-        command = command.replace("train-tagger", "train-tagger --encoder minilm")
-        return re.sub(r"run 1\d", r"\g<0> --quick --jobs 1 -p encoder minilm", command)
+def test_the_walk_through_ends_in_a_better_tagger(cli, real, scheduler, tmp_path, monkeypatch):
+    quicker = {
+        "train-tagger": ["--encoder", "minilm"],
+        "run": ["--quick", "--scheduler", scheduler, *SMALL],
+    }
+
+    def in_this_process(command, folder):
+        program, *arguments = shlex.split(command)
+        if program != "compound-study":
+            return output_of(command, folder)
+        result = cli(*arguments, *quicker.get(arguments[0], []))
+        assert result.exit_code == 0, result.stderr
+        return result.stdout
 
     real(load_corpus, "luo")
-    page = follow(tmp_path, quicker)
+    monkeypatch.chdir(tmp_path)
+    page = follow(tmp_path, in_this_process)
     first, second = map(float, re.findall(r"tag\taccuracy\t(\S+)", page))
     assert second > first + 3 and '"ringo", ","' in page
     assert "all-languages" in (tmp_path / "advice/tables/what_helps.csv").read_text("utf-8")

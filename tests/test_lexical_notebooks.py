@@ -9,7 +9,9 @@ from compound_lib import Tagger
 from compound_lib.tagging.corpora import load_semantic_tags
 
 
-def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, program, real, tmp_path):
+def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(
+    cli, program, real, scheduler, tiny_encoder, tmp_path
+):
     real(load_semantic_tags)
     rows = "1\t<b>\t_\tX\t_\t_\t2\tdep\t_\t_\n2\tgo{}\t_\tVERB\t_\t_\t0\troot\t_\t_\n"
     rows += "3\t.\t_\tPUNCT\t_\t_\t2\tpunct\t_\t_\n\n"
@@ -19,18 +21,20 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(cli, program,
         "targets": "German",
         "sources": "kk,ta",
         "treebanks": f"de={mine}",
-        "grains": "relation",
         "vectors": "minilm",
-        "encoder": "minilm",
+        "encoder": tiny_encoder,
         "epochs": 1,
         "aux": "sv",
         "also": "sk-entities",
     }
     chosen = [part for pair in parameters.items() for part in ("-p", *pair)]
     out = tmp_path / "out"
-    notebooks = solved(["lexical"], tmp_path / "solved", twice=["15", "16", "17", "18"])
-    result = cli("run", *notebooks, "--quick", "--jobs", 1, *chosen, "--out", out)
-    assert result.exit_code == 0, result.stderr
+    notebooks = [*solved(["lexical"], tmp_path / "solved", twice=["15", "16", "17", "18"])]
+    auxiliary_tasks = notebooks.pop(1)  # it compiles a network for each language, so it gets two
+    fewer = "-p", "languages", f"Tamil,{mine}", "-p", "grains", "relation", "-p", "epochs", 1
+    for given in [auxiliary_tasks, *fewer], [*notebooks, *chosen]:
+        result = cli("run", *given, "--quick", "--scheduler", scheduler, "--out", out)
+        assert result.exit_code == 0, result.stderr
     assert_clean(out)
     assert_solved(out)
     assert len(questions := json.loads((out / "run.json").read_bytes())["questions"]) == 9

@@ -9,11 +9,14 @@ from notebook_tools import assert_clean, assert_solved, assert_tables_compile, s
 from compound_lib.compounds._data import SAMPLE_NOTICE
 
 
-def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(cli, no_data, program, tmp_path):
+def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(
+    cli, no_data, program, scheduler, tiny_encoder, tmp_path
+):
     out = tmp_path / "my {results}"
     chosen = [*solved(["2", "7", "8", "9"], tmp_path / "solved", twice=["02", "09"])]
+    given = "-p", "extended", "true", "-p", "encoder", tiny_encoder, "--scheduler", scheduler
     with pytest.warns(match="the sample is used"):
-        result = cli("run", *chosen, "--quick", "--jobs", 1, "-p", "extended", "true", "--out", out)
+        result = cli("run", *chosen, "--quick", *given, "--out", out)
     assert result.exit_code == 0, result.stderr
     assert_clean(out)
     assert_solved(out)

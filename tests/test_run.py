@@ -18,7 +18,6 @@ from compound_lib._errors import InputError
 from compound_lib._notebook.notebooks import find_notebooks
 from compound_lib._notebook.tables import to_latex
 
-QUICK = "--quick", "--jobs", 1
 KERNEL = {"name": "another", "language": "python", "display_name": "Another"}
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
 
@@ -41,10 +40,11 @@ def test_awkward_names_stay_text(cli, program, sample, tiny_vectors, tmp_path):
     assert_tables_compile(out, program("pdflatex"), tmp_path)
 
 
-def test_one_label_set_runs_and_says_what_needs_two(cli, sample, tiny_vectors, tmp_path):
+def test_one_label_set_runs_and_says_what_needs_two(cli, sample, scheduler, tiny_vectors, tmp_path):
     sample[["left", "right", "pcedt"]].head(60).to_csv(data := tmp_path / "one.csv", index=False)
     out, some = tmp_path / "out", (4, 6)
-    result = cli("run", *some, "--data", data, "--vectors", tiny_vectors, *QUICK, "--out", out)
+    given = "--vectors", tiny_vectors, "--quick", "--scheduler", scheduler
+    result = cli("run", *some, "--data", data, *given, "--out", out)
     assert result.exit_code == 0, result.stderr
     assert report_text(out).count("there is only pcedt") == 6  # three, and again in one file
     assert all(o.output_type != "error" for o in outputs(out / "notebooks/04_transfer.ipynb"))
@@ -219,25 +219,13 @@ def test_an_edited_corpus_moves_the_results_aside(parameter, tmp_path):
 
 
 def test_notebook_9_on_a_small_table_with_no_dev_and_few_second_labels(
-    cli, sample, tiny_vectors, tmp_path
+    cli, sample, scheduler, tiny_vectors, tmp_path
 ):
     mine = sample.sample(80, random_state=0).assign(split=["train"] * 60 + ["test"] * 20)
     mine.loc[mine.index[15:], "pcedt"] = None
     mine.to_csv(data := tmp_path / "mine.csv", index=False)
-    given = (
-        "--vectors",
-        tiny_vectors,
-        "--seeds",
-        1,
-        "-p",
-        "epochs",
-        1,
-        "-p",
-        "folds",
-        2,
-        "--jobs",
-        1,
-    )
+    given = "--vectors", tiny_vectors, "--seeds", 1, "-p", "epochs", 1, "-p", "folds", 2
+    given += "--scheduler", scheduler
     result = cli("run", 9, "--data", data, *given, "--out", tmp_path / "out")
     assert result.exit_code == 0, result.stderr
     assert result.stdout.count("no model clearly beats the majority") == 2

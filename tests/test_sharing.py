@@ -139,7 +139,7 @@ def test_corruption_moves_mutual_information_alone_and_within_a_tag_not_even_tha
     assert np.allclose(bits(within), steps.iloc[0]) and (within != words.label).mean() > 0.4
 
 
-def test_published_sources_share_the_tag_set_and_no_sentence(real):
+def test_published_sources_share_the_tag_set_and_no_sentence(real, files_read_once):
     danish = subset(real(load_corpus, "da-entities"), train=3000, dev=0, test=0)[[*WORDS, "entity"]]
     assert set(published_sources(1000, like=danish)) == {"sk-entities", "sv-entities"}
     copied = published_sources(1500, like=danish.assign(language="mine"))["da-entities"]
@@ -148,7 +148,7 @@ def test_published_sources_share_the_tag_set_and_no_sentence(real):
     assert published_sources(100, like=own.assign(pos=own.pos + "!")) == {}
 
 
-def test_all_languages_pools_every_other_corpus_of_the_same_task(real):
+def test_all_languages_pools_every_other_corpus_of_the_same_task(real, files_read_once):
     (pool,) = real(read_inputs, "da-entities", also=["All-Languages"]).sources.values()
     lent = pool.language.value_counts()
     assert set(lent.index) == {"sk-entities", "sv-entities"} and lent.between(3900, 4100).all()
@@ -156,7 +156,7 @@ def test_all_languages_pools_every_other_corpus_of_the_same_task(real):
         read_inputs("ta", "deprel", also=["all-languages"])
 
 
-def test_a_tag_set_is_judged_by_what_it_is_and_not_by_what_a_sample_holds(real):
+def test_a_tag_set_is_judged_by_what_it_is_and_not_by_what_a_sample_holds(real, files_read_once):
     gothic = real(read_inputs, "got", also=["de", "all-languages"], words=250)
     assert combine(*gothic).train.language.nunique() >= 50
     danish, sources = read_inputs("da-entities", also=["sv"])

@@ -2,7 +2,6 @@
 
 import errno
 import io
-import json
 import os
 import re
 import signal
@@ -10,13 +9,14 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from clusters import RUNS, draw_all, local_cluster, wait_for
 
 from compound_lib import open_study
 from compound_lib._errors import DataWarning, InputError
@@ -25,58 +25,51 @@ from compound_lib._jobs.cache import cached, cached_each, recall
 from compound_lib._jobs.code_versions import code_version
 from compound_lib._jobs.workers import _foretell
 
-MODELS, SEEDS = ["STL", "TL_E"], 4
+MODELS = ["STL", "TL_E"]
+SEEDS = 2
+PAUSE = 0.2  # seconds in each job, so that there is time to kill a process
 COMMAND = Path(sys.executable).with_name("compound-study")
-RUNS = 2 * len(MODELS) * SEEDS
-
-
-@pytest.fixture(scope="module")
-def train(tiny_vectors):
-    def train(**changes):
-        given = {"data": "sample", "vectors": tiny_vectors, "seeds": SEEDS, "epochs": 8, "jobs": 2}
-        return open_study(given, **changes).train(MODELS).predictions
-
-    return train
-
-
-@pytest.fixture(scope="module")
-def serial(train):
-    return train(jobs=1)
+EXPECTED = [
+    (times * np.random.default_rng(seed).random(200)).tolist()
+    for seed in range(RUNS // 2)
+    for times in (1, 2)
+]
 
 
 def stored(cache):
     return sorted(cache.glob("runs/*.npz"))
 
 
-def wait_for(condition):
-    for _ in range(12_000):
-        if condition():
-            return
-        time.sleep(0.01)
-    raise TimeoutError
+def test_networks_are_the_same_in_series_in_parallel_and_on_dask_and_are_trained_once(
+    tiny_vectors, scheduler, tmp_path, monkeypatch
+):
+    def train(cache, **where):
+        monkeypatch.setenv("COMPOUND_LIB_CACHE", str(tmp_path / cache))
+        study = open_study(data="sample", vectors=tiny_vectors, seeds=SEEDS, epochs=8, **where)
+        return study.train(MODELS).predictions
 
-
-def test_parallel_equals_serial_and_a_repeat_trains_nothing(serial, train, cache, monkeypatch):
-    pd.testing.assert_frame_equal(train(), serial)
-    assert len(stored(cache)) == RUNS
+    serial = train("serial", jobs=1)
     assert serial.groupby("seed").predicted.agg(tuple).nunique() == SEEDS
+    pd.testing.assert_frame_equal(train("dask", scheduler=scheduler), serial)
+    pd.testing.assert_frame_equal(train("parallel", jobs=2), serial)
+    assert len(stored(tmp_path / "parallel")) == 2 * len(MODELS) * SEEDS
     monkeypatch.delattr("compound_lib._jobs.workers.open_executor")
-    pd.testing.assert_frame_equal(train(), serial)
+    pd.testing.assert_frame_equal(train("parallel", jobs=2), serial)
 
 
-def test_damaged_entries_are_trained_again(serial, train, cache):
-    train()
+def test_damaged_entries_are_computed_again(cache):
+    draw_all()
     cut, flipped, *_ = stored(cache)
     cut.write_bytes(cut.read_bytes()[:100])
     content = bytearray(flipped.read_bytes())
     content[500] ^= 1
     flipped.write_bytes(content)
     with pytest.warns(DataWarning, match="damaged") as caught:
-        pd.testing.assert_frame_equal(train(), serial)
+        assert draw_all() == EXPECTED
     assert len(caught) == 2
 
 
-def test_after_a_full_disk_the_rest_is_finished(serial, train, cache, monkeypatch):
+def test_after_a_full_disk_the_rest_is_finished(cache, monkeypatch):
     def savez(file, real=np.savez, **arrays):
         if len(stored(cache)) == 3:
             file.write(b"PK half")
@@ -85,53 +78,38 @@ def test_after_a_full_disk_the_rest_is_finished(serial, train, cache, monkeypatc
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match="No space left"):
         patch.setattr(np, "savez", savez)
-        train()
+        draw_all()
     assert sorted((cache / "runs").iterdir()) == stored(cache)
-    pd.testing.assert_frame_equal(train(), serial)
+    assert draw_all() == EXPECTED
 
 
-def test_kill_9_beside_another_command_on_the_same_cache(serial, train, cache, tiny_vectors):
-    study = f"open_study(data='sample', vectors={tiny_vectors!r}, seeds={SEEDS}, epochs=8, jobs=1)"
-    command = [sys.executable, "-c", f"from compound_lib import *; {study}.train({MODELS})"]
-    with subprocess.Popen(command) as doomed:
+def test_kill_9_beside_another_command_on_the_same_cache(cache):
+    command = [sys.executable, "-c", f"import clusters; clusters.draw_all({PAUSE})"]
+    beside = []
+    thread = threading.Thread(target=lambda: beside.append(draw_all(PAUSE)))
+    with subprocess.Popen(command, cwd=Path(__file__).parent) as doomed:
         wait_for(lambda: len(stored(cache)) >= 2)
         workers = psutil.Process(doomed.pid).children()
-        beside = []
-        (thread := threading.Thread(target=lambda: beside.append(train()))).start()
+        thread.start()
         time.sleep(0.2)
         doomed.kill()
     thread.join()
-    pd.testing.assert_frame_equal(beside[0], serial)
+    assert beside == [EXPECTED]
     wait_for(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
     assert len(stored(cache)) == RUNS
 
 
 @pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    """A scheduler's address, and a function that starts a worker."""
-
-    def start(*args):
-        command = [sys.executable, "-m", "dask", *args, "--host", "127.0.0.1", "--no-dashboard"]
-        with monkeypatch.context() as patch:
-            patch.setenv("COMPOUND_LIB_CACHE", str(tmp_path / "their cache"))
-            process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path))
-        stack.callback(process.kill)
-        return process
-
-    file, local = tmp_path / "scheduler.json", ["--dashboard-address", "127.0.0.1:0"]
-    with ExitStack() as stack:
-        start("scheduler", "--port", "0", "--scheduler-file", str(file), *local)
-        wait_for(lambda: file.exists() and file.read_text().strip().endswith("}"))
-        address = json.loads(file.read_text())["address"]
-        yield address, lambda: start("worker", address, "--nthreads", "1", "--no-nanny", *local)
+def cluster(tmp_path):
+    with local_cluster(tmp_path) as cluster:
+        yield cluster
 
 
-def test_dask_equals_serial_though_a_worker_dies(serial, train, cache, cluster, tmp_path):
+def test_dask_finishes_though_a_worker_dies(cache, cluster, tmp_path):
     from distributed import Client
 
-    address, start_worker = cluster
-    workers = [start_worker() for _ in "ab"]
-    with Client(address, set_as_default=False) as client:
+    workers = [cluster.start_worker() for _ in "ab"]
+    with Client(cluster.address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
     at_death = []
 
@@ -141,7 +119,7 @@ def test_dask_equals_serial_though_a_worker_dies(serial, train, cache, cluster, 
         at_death.append(len(stored(cache)))
 
     threading.Thread(target=kill_one, daemon=True).start()
-    pd.testing.assert_frame_equal(train(scheduler=address), serial)
+    assert draw_all(PAUSE, scheduler=cluster.address) == EXPECTED
     assert at_death[0] < RUNS
     assert not (tmp_path / "their cache").exists()
 
@@ -151,13 +129,13 @@ def test_run_waits_for_a_worker_gives_it_every_job_and_keeps_a_second_run_out(
 ):
     from distributed import Client
 
-    address, start_worker = cluster
+    address = cluster.address
     given = ["run", "3", "--data", "sample", "--vectors", tiny_vectors, "--quick"]
     given += ["--scheduler", address, "--out", str(tmp_path / "out")]
     with subprocess.Popen([COMMAND, *given], stderr=subprocess.PIPE, text=True) as run:
         assert any("Waiting for a worker" in line for line in run.stderr)
         assert "Another run is writing" in cli(*given).stderr and not stored(cache)
-        start_worker()
+        cluster.start_worker()
         run.communicate()
     with Client(address, set_as_default=False) as client:
         (ran,) = client.run(lambda dask_worker: dask_worker.state.executed_count).values()

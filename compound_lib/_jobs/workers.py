@@ -38,6 +38,7 @@ WORKER_ENVIRONMENT = {
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1.1e9",  # else compiled graphs pass for a leak, and it restarts
 }
 WORKER_BYTES = 1.5e9
+IDLE_SECONDS = 60  # after which a worker ends, and gives its memory back
 LOOK_EVERY = 1.0  # seconds, for workers that joined or left a cluster
 warnings.filterwarnings("ignore", "A worker was restarted")  # loky frees memory so; no job is lost
 _one_at_a_time = threading.Lock()  # Keras has global state, and a Dask worker may have threads
@@ -83,7 +84,8 @@ def _start_worker(parent: int) -> None:
 
 def memory_limit(root: Path = Path("/")) -> float:
     """The least of the machine's memory, and of the limits on our control group and its parents."""
-    groups, limits = ["/"], [psutil.virtual_memory().total]
+    groups = ["/"]
+    limits = [psutil.virtual_memory().total]
     with suppress(OSError):
         lines = (
             line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()
@@ -112,7 +114,7 @@ def open_executor(
         jobs = jobs or usual_jobs()
         executor = loky.get_reusable_executor(
             jobs,
-            timeout=60,
+            timeout=IDLE_SECONDS,
             env=WORKER_ENVIRONMENT,
             initializer=_start_worker,
             initargs=(os.getpid(),),
