@@ -30,3 +30,4 @@ lowest:
 	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml >.venv-lowest/pins
 	.venv-lowest/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -c .venv-lowest/pins -e . pytest hypothesis
 	.venv-lowest/bin/python -m pytest tests/test_released.py tests/test_machine.py tests/test_own_data.py tests/test_token_files.py
+	sed -n '/^requires-python/p;/^dependencies/,/^]/p' pyproject.toml >.ci/lowest-passed
