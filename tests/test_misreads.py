@@ -118,6 +118,14 @@ def test_a_column_of_dates_beside_the_labels_does_no_harm():
     assert read_inputs(file).corpus.tag.tolist() == ["X", "Y"]
 
 
+def test_notes_on_two_labellings_are_no_entity_tags_with_an_odd_outside(tmp_path):
+    rows = ["Ann B-PER B-PER#O", "Lee I-PER I-PER#O", "ran O O#O", "off O O#O"]
+    lines = [f"{n} {row} me".replace(" ", "\t") for n, row in enumerate(rows, 1)]
+    (tmp_path / "mine.iob2").write_text("\n".join([*lines, "", *lines]))
+    corpus = load_corpus(tmp_path / "mine.iob2")
+    assert corpus.entity.tolist() == ["B-PER", "I-PER", "O", "O"] * 2
+
+
 def test_a_spreadsheets_error_among_the_words_of_a_text_file_is_named():
     with pytest.warns(DataWarning, match="line 1: the word #NAME"):
         corpus = load_corpus(saved("#NAME?\tsuffix\tx\ncat\tnoun\tx\nsat\tsuffix\tx\n"))

@@ -9,6 +9,7 @@ import pandas as pd
 from compound_lib._errors import InputError
 
 TAG = re.compile(r"O|[BIESLU](-.+)?")
+PLAIN_TAG = re.compile(r"[BIESLU](-[\w .-]+)?")  # unlike B-LOC#O, which is a note on two labellings
 SPELLINGS = r"(?P<mark>[BIESLUM])[-_](?P<kind>.+)", r"(?P<kind>.+)[-_](?P<mark>[BIESLUM])"
 USUAL_TYPE = re.compile(r"PER(S|SON)?|ORG(ANI[SZ]ATION)?|LOC(ATION)?|GPE|MISC", re.I)
 NEARLY_ALL = 0.8
@@ -45,7 +46,7 @@ def _with_usual_outside(tags: pd.Series, where: str) -> pd.Series:
         is_common = is_odd.sum() > (1 - NEARLY_ALL) * tags.count()
         if is_common and NO_ENTITY.fullmatch(odd[0]):
             return tags.mask(is_odd, "O")
-        if is_common and len(marked) > 1:
+        if is_common and len(marked) > 1 and all(map(PLAIN_TAG.fullmatch, marked)):
             raise InputError(
                 f"{where} {is_odd.idxmax()}: {odd[0]!r} is no entity tag, as the others are. "
                 "If it marks the words outside any entity, write O."
