@@ -42,7 +42,7 @@ def trial(rng: np.random.Generator, true_gain: float) -> dict[str, tuple[float, 
 
     sources = {number: swayed(0 if number else true_gain) for number in range(SOURCES)}
     control = swayed(0)
-    guesses = pd.concat(sources, names=["source"]).reset_index("source")
+    guesses = pd.concat(sources, names=["source"]).reset_index("source").assign(seed=0)
     folds = pd.Series(np.arange(SENTENCES) * FOLDS // SENTENCES)
     ways = {
         "on all words": [PAGE.pick_without(None, guesses, folds, accuracy)] * FOLDS,

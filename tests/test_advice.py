@@ -54,7 +54,7 @@ def test_the_seeds_take_turns_to_score_the_stretches_that_train_tagger_scores(pa
 def test_a_source_is_picked_without_the_words_that_judge_it(page):
     right_in = {"lucky": [0, 1, 2], "steady": [1, 3]}  # sentences 0 to 2 are one fold
     guesses = pd.concat(
-        pd.DataFrame({"source": name, "sentence": range(4), "gold": "X"}).assign(
+        pd.DataFrame({"source": name, "sentence": range(4), "gold": "X", "seed": 0}).assign(
             predicted=lambda rows, own=own: np.where(rows.sentence.isin(own), "X", "Y")
         )
         for name, own in right_in.items()
