@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import entropy as _entropy
-from scipy.stats import rankdata
+import scipy  # which loads `scipy.stats` at its first use: that takes half a second
 
 __all__ = [
     "accuracy",
@@ -131,7 +130,8 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10)
 
 def entropy(*columns: pd.Series) -> float:
     """Of one label set, or of several together, in bits."""
-    return float(_entropy(pd.concat(columns, axis=1, ignore_index=True).value_counts(), base=2))
+    counts = pd.concat(columns, axis=1, ignore_index=True).value_counts()
+    return float(scipy.stats.entropy(counts, base=2))
 
 
 def mutual_information(first: pd.Series, second: pd.Series) -> float:
@@ -157,11 +157,14 @@ def label_information(main: Iterable[object], auxiliary: Iterable[object]) -> pd
     return pd.Series(measures, ["entropy", "conditional entropy", "mutual information"])
 
 
+def _centred(values: np.ndarray, ranks: bool) -> np.ndarray:
+    values = scipy.stats.rankdata(values, axis=-1) if ranks else np.asarray(values, float)
+    return values - values.mean(axis=-1, keepdims=True)
+
+
 def correlation(x: np.ndarray, y: np.ndarray, ranks: bool = False) -> np.ndarray:
     """Pearson's r along the last axis; with `ranks`, Spearman's ρ. NaN where one is constant."""
-    x = rankdata(x, axis=-1) if ranks else np.asarray(x, float)
-    y = rankdata(y, axis=-1) if ranks else np.asarray(y, float)
-    x = x - x.mean(axis=-1, keepdims=True)
-    y = y - y.mean(axis=-1, keepdims=True)
+    x = _centred(x, ranks)
+    y = _centred(y, ranks)
     spread = np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))
     return (x * y).sum(axis=-1) / np.where(spread > 0, spread, np.nan)

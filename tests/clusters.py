@@ -14,8 +14,9 @@ from compound_lib import Job
 from compound_lib._jobs.workers import run_jobs
 
 RUNS = 16
-NO_PROFILING = {  # it would take a tenth of a core from the tests
+QUIET = {  # Dask's watch on itself would take a part of a core from the tests
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "false",
+    "DASK_LOGGING__DISTRIBUTED": "error",
     "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
     "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "60s",
 }
@@ -32,7 +33,7 @@ def wait_for(condition):
 @contextmanager
 def local_cluster(folder):
     """A scheduler's `address`, and `start_worker`. The workers have a cache of their own."""
-    env = os.environ | NO_PROFILING | {"COMPOUND_LIB_CACHE": str(folder / "their cache")}
+    env = os.environ | QUIET | {"COMPOUND_LIB_CACHE": str(folder / "their cache")}
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
     def start(*args):

@@ -55,7 +55,7 @@ def test_stop_breaks_no_import_and_leaves_no_old_result(kernel, sample, tiny_vec
     sample[:500].to_csv(tmp_path / "other.csv", index=False)
     training = next(at for at, cell in enumerate(others) if "study.train(" in cell)
     assert not any(map(kernel, [parameters + "data = 'other.csv'", *others[:training]]))
-    for cell in "results.test", "ask_network('zebra zebra')", "score_table(everything, accuracy)":
+    for cell in "results.test", "results.model()", "score_table(everything, accuracy)":
         assert "of an earlier study" in kernel(cell)
     assert kernel(others[training], stop_at="Training").startswith("KeyboardInterrupt")
     showing = [cell for cell in others[training + 1 :] if "study." in cell and "class" not in cell]

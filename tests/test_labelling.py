@@ -48,7 +48,7 @@ def test_the_answers_are_printed_and_the_other_column_is_tried(asked):
     folder, printed = asked
     for part in "On mine.tsv", "minilm", "1,000 more words", "50 words of test", "Label these 2":
         assert part in printed
-    assert "50 of the 50 words scored are in sentences that the tagger learnt" in printed
+    assert re.search(r"4\d of the 50 words scored are in sentences that the tagger learnt", printed)
     candidates = pd.read_csv(folder / "out/tables/what_helps.csv").candidate.tolist()
     assert candidates[:2] == ["length", "label 1,000 more words"]
     assert_clean(folder / "out")

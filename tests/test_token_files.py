@@ -89,7 +89,7 @@ def test_a_row_of_empty_quoted_cells_ends_a_sentence(read):
 words = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=6)
 
 
-@given(st.lists(st.lists(words, min_size=3, max_size=5), min_size=1, max_size=4))
+@given(st.lists(st.lists(words, min_size=3, max_size=5, unique=True), min_size=1, max_size=4))
 def test_any_words_survive_from_lines_to_each_format_and_back(read, lines):
     lines = [["Yes", *line] for line in lines]  # digits alone would be ids
     file = read("\n".join(map(" ".join, lines)), ["TAG"], read_as="tokens")

@@ -28,6 +28,7 @@ from compound_lib._files.archives import Arrays
 from compound_lib._jobs import backend
 from compound_lib._jobs.cache import cached
 from compound_lib._jobs.files_read import stamp
+from compound_lib._memory import release_memory
 
 MOST_PIECES = 64  # of a text that is read alone
 WORD_PIECES = 16  # of a longer word in a sentence, half as many are read at each end
@@ -169,7 +170,7 @@ class Encoder:
     def unload() -> None:
         _reader.cache_clear()
         _tokenizer.cache_clear()
-        backend.release_memory()
+        release_memory()
 
     def _asked(self, name: str) -> Any:
         """A sentence-transformers settings file. The models that we pin are always mean-pooled."""

@@ -26,7 +26,7 @@ ID_NAME = re.compile(r"((word|token)[ _]?)?(id|index|idx|position)|#|", re.I)
 Names = dict[int, str]  # the header of each column, by its number from 1; empty if it has none
 
 
-def _cells(where: str, line: str, layout: Layout) -> list[str]:
+def _cells(path: Path, number: int, line: str, layout: Layout) -> list[str]:
     """The line's cells. Its word may be the separator itself, as in `,,PUNCT`."""
     mark = layout.separator
     cells = cells_of(line, mark, layout.quoted)
@@ -34,8 +34,8 @@ def _cells(where: str, line: str, layout: Layout) -> list[str]:
         return cells
     if line == mark * 3 and layout.width == 2:
         raise InputError(
-            f"{where}: this is an empty row, or the word {mark!r} with that tag. "
-            f'Leave the line empty, or write "{mark}"{mark}"{mark}".'
+            f"{path}, line {number}: this is an empty row, or the word {mark!r} with that "
+            f'tag. Leave the line empty, or write "{mark}"{mark}"{mark}".'
         )
     if len(cells) == layout.width + 1 and any(cells) and cells[:2] == ["", ""]:
         return [mark, *cells[2:]]
@@ -72,8 +72,7 @@ def _rows(path: Path, lines: Lines, layout: Layout, header: list[str]) -> tuple[
     has_begun = bool(header)
     in_sentence = False
     for number, line in lines:
-        where = f"{path}, line {number}"
-        cells = _cells(where, line, layout)
+        cells = _cells(path, number, line, layout)
         filled = last_filled(cells)
         is_title = not has_begun and filled < min(2, least)
         fits = len(cells) >= least and filled <= width and not is_title
@@ -89,8 +88,8 @@ def _rows(path: Path, lines: Lines, layout: Layout, header: list[str]) -> tuple[
             in_sentence = True
         else:
             raise InputError(
-                f"{where}: expected a word and a tag in {least} columns, with {mark!r} between, "
-                f"and found {filled}. {_advice(line, cells, layout, is_first=not rows)}"
+                f"{path}, line {number}: expected a word and a tag in {least} columns, with "
+                f"{mark!r} between, and found {filled}. {_advice(line, cells, layout, not rows)}"
             )
     return rows, comments
 

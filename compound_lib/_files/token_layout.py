@@ -29,7 +29,10 @@ def cells_of(line: str, separator: str, quoted: bool) -> list[str]:
 
 def last_filled(cells: list[str]) -> int:
     """The number of the last cell that is not empty, from 1."""
-    return max((at for at, cell in enumerate(cells, 1) if cell), default=0)
+    number = len(cells)
+    while number and not cells[number - 1]:
+        number -= 1
+    return number
 
 
 def _fills_several(cells: list[str]) -> bool:

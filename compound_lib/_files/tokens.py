@@ -1,33 +1,29 @@
-"""Reads a file of words: CoNLL-U, columns, JSON lines or plain text. Then checks the result."""
+"""Reads a file of words: CoNLL-U, columns, JSON lines or plain text."""
 
 import json
-import os
 import re
 from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
-from compound_lib._errors import InputError, warn
-from compound_lib._files.cells import ADVICE, ERROR, lost_cell, matching
-from compound_lib._files.downloads import pinned
-from compound_lib._files.entity_tags import are_entities
+from compound_lib._errors import InputError
 from compound_lib._files.plain_text import read_plain_text
 from compound_lib._files.tables import WORKBOOKS, sheet_as_text, split_sheet
 from compound_lib._files.text import read_text
+from compound_lib._files.token_checks import check_reading
 from compound_lib._files.token_columns import counting_steps, read_columns
 from compound_lib._files.token_file import FIELDS, Lines, Rows, TokenFile, cell_table
 from compound_lib._files.token_layout import TAG_LIKE, WORD_NAME, Layout, find_header, find_layout
+from compound_lib._memory import collector_paused
 
 MOST_LINES = 5_000_000  # in a file
-MOST_WORDS = 10_000  # in a sentence
 CONLLU_ROW = re.compile(
     r"1(-\d+)?((\t[^\t]*){9}\s*$|(\t[^\t]+){5}\t\d+\t[a-z:]+(\t[^\t]+){3}"  # ten columns, or more
     r"|([ ,;]+\S+){8}[ ,;]+(_|\S+=\S+)$)"  # or ten with no tabs
 )
-LIST = re.compile(r"""[\[({]\s*(['"].*['"]|\S.*[,\s].*\S)\s*,?[\])}]""")
-# Three words or more; or, where no spaces are written, a long text or one with a sentence's end.
-SENTENCE = re.compile(r"(\S+ +){2}.*|.{50,}|.*\w\S?[。！？।።]|.{3,} .*\w[.!?]")
+NO_WORD = re.compile(r"\d+[-.]\d+")  # the id of a multi-word token or an empty node
+HEAD = re.compile("[0-9]{0,9}|_")
 OTHER_FORMATS = {  # by a line that gives each away
     r"#FORMAT=WebAnno": "this is WebAnno TSV. Export the project as CoNLL-U or CoNLL 2002",
     r"<s( [^>]*)?>$": "markup such as <s> is not read. Delete it, and end each sentence with a blank line",  # noqa: E501
@@ -37,6 +33,21 @@ OTHER_FORMATS = {  # by a line that gives each away
 }
 
 
+def _conllu_problem(cells: list[str], width: int, previous: int, has_heads: bool) -> str | None:
+    """What is wrong with a word's row, if anything. `previous` is the id of the word before."""
+    if len(cells) != width:
+        return (
+            f"CoNLL-U has {width} tab-separated columns, not {len(cells)}. "
+            "To have others, name them all in a first line: # global.columns = ID FORM …"
+        )
+    if cells[0] not in ("1", str(previous + 1)):
+        expected = f"{previous + 1} or 1" if previous else "1"
+        return f"expected the id {expected}, not {cells[0]!r}."
+    if not cells[1] or (has_heads and not HEAD.fullmatch(cells[6])):
+        return "expected a word in column 2, and a number or _ in 7."
+    return None
+
+
 def _conllu(path: Path, lines: Lines, named: list[str]) -> TokenFile:
     """Ids say where a sentence starts, so that blank lines may be missing or too many."""
     fields = [name.lower() if name.lower() in FIELDS else name for name in named or FIELDS]
@@ -44,23 +55,17 @@ def _conllu(path: Path, lines: Lines, named: list[str]) -> TokenFile:
     comments = []
     previous = 0
     for number, line in lines:
-        if line.lstrip().startswith("#"):
-            comments.append((number, line.lstrip()))
-        elif line.strip():
-            where = f"{path}, line {number}"
-            cells = [cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
-            if len(cells) != len(fields):
-                raise InputError(
-                    f"{where}: CoNLL-U has {len(fields)} tab-separated columns, not {len(cells)}. "
-                    "To have others, name them all in a first line: # global.columns = ID FORM …"
-                )
-            if re.fullmatch(r"\d+[-.]\d+", cells[0]):  # a multi-word token or an empty node
+        stripped = line.lstrip()
+        if stripped.startswith("#"):
+            comments.append((number, stripped))
+        elif stripped:
+            cells = line.rstrip(" \t").split("\t")
+            if " " in line:
+                cells = [cell.strip(" ") for cell in cells]
+            if len(cells) == len(fields) and NO_WORD.fullmatch(cells[0]):
                 continue
-            if cells[0] not in ("1", str(previous + 1)):
-                expected = f"{previous + 1} or 1" if previous else "1"
-                raise InputError(f"{where}: expected the id {expected}, not {cells[0]!r}.")
-            if not cells[1] or not (named or re.fullmatch("[0-9]{0,9}|_", cells[6])):
-                raise InputError(f"{where}: expected a word in column 2, and a number or _ in 7.")
+            if problem := _conllu_problem(cells, len(fields), previous, has_heads=not named):
+                raise InputError(f"{path}, line {number}: {problem}")
             previous = int(cells[0])
             rows.append((number, cells))
     table, _ = cell_table(path, rows)
@@ -189,73 +194,6 @@ def _read(
     )
 
 
-def _holds(cells: pd.Series, kind: re.Pattern[str]) -> bool:
-    """Whether at least half of the cells are of that kind."""
-    return cells[:1000].str.fullmatch(kind).mean() >= 0.5
-
-
-def _tags_each_part(file: TokenFile) -> bool:
-    """Whether most cells of words have several parts, and some column has a tag for each part."""
-    parts = file.words[:1000].str.count(" ")
-    alike = (file.cells[at][:1000].str.count(" ") == parts for at in file.names)
-    return not file.conllu and any((same & (parts > 0)).mean() >= 0.5 for same in alike)
-
-
-def _check_cells(file: TokenFile) -> None:
-    """Of words that a spreadsheet has destroyed. A published corpus stays as it was published."""
-    if problem := lost_cell(file.words, file.word_column):
-        raise InputError(f"{file.path}, {problem}")
-    errors = matching(file.words, ERROR)
-    if len(errors) and not file.path.as_posix().endswith(tuple(pinned())):
-        warn(
-            f"{file.path}, line {errors.index[0]}: the word {errors.iloc[0]} is a spreadsheet's "
-            f"error, like {len(errors):,} in all. {ADVICE}"
-        )
-
-
-def _check(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
-    """Refuses a reading that cannot be what was meant. `chosen`: the user named the words."""
-    path = file.path
-    words = file.words
-    lengths = file.sentences.value_counts()
-    if lengths.max() > MOST_WORDS:
-        raise InputError(
-            f"{path}, line {lengths.idxmax()}: a sentence of {lengths.max():,} words; the limit "
-            f"is {MOST_WORDS:,}. Are the breaks between sentences missing?"
-        )
-    if file.format == "text":
-        return
-    _check_cells(file)
-    where = f"{path}, line {words.index[0]}: column {file.word_column}"
-    distinct = words.unique()
-    other = "If the words are in another column, name it with --words, or words= in Python."
-    are_ids = len(words) > 2 and words[:1000].str.fullmatch(r"\w{0,4}?\d+([\W_]\w?\d+)*").all()
-    for at in filter(None, [file.word_column, file.usual]):
-        if _holds(file.cells[at], LIST):
-            raise InputError(
-                f"{path}, line {words.index[0]}: the cells of column {at} hold lists. Put a word "
-                "on each line, or save the file as JSON lines with one sentence on each."
-            )
-    for at in file.cells if are_ids else [file.word_column]:
-        if _holds(file.cells[at], SENTENCE) or (at == file.word_column and _tags_each_part(file)):
-            plain = "" if tags is None else ", or give tag bare sentences with --read-as text"
-            raise InputError(
-                f"{path}: column {at} holds sentences. Put a word on each line{plain}."
-            )
-    if are_ids and not chosen:
-        raise InputError(f"{where} holds ids such as {words.iloc[0]!r}, not words. {other}")
-    if len(words) > 5 and not chosen and (words == words.shift()).mean() > 0.5:
-        raise InputError(f"{where} has {words.iloc[0]!r} in row after row, so no words. {other}")
-    prefix = os.path.commonprefix([*distinct])
-    if len(distinct) > 5 and not chosen and len(prefix) > 1:
-        raise InputError(f"{where}: every word starts with {prefix!r}. Take that off. {other}")
-    lettered = [tag for tag in tags or () if TAG_LIKE.fullmatch(tag) and len(tag) > 1]
-    if words.isin(lettered).mean() > 0.5 or (len(words) > 5 and are_entities(distinct)):
-        raise InputError(f"{where} has tags where its words should be. Put the word first. {other}")
-    if tags is None and len(lengths) == 1 and (len(words) > 200 or (words == ".").sum() > 2):
-        raise InputError(f"{path} is all one sentence. End each sentence with a blank line.")
-
-
 def read_tokens(
     path: Path,
     tags: Collection[str] | None = None,
@@ -273,8 +211,9 @@ def read_tokens(
     if not text.strip():
         raise InputError(f"{path} is empty.")
     names = [name.lower() for name in (*asked, words) if name and not name.isdigit()]
-    file = _read(path, list(enumerate(text.split("\n"), 1)), tags, names, words, read_as)
+    with collector_paused():
+        file = _read(path, list(enumerate(text.split("\n"), 1)), tags, names, words, read_as)
     if words and file.conllu and words.lower() not in ("2", "form"):
         raise InputError(f"{path} is CoNLL-U, whose words are in column 2, not in {words!r}.")
-    _check(file, tags, chosen=bool(words))
+    check_reading(file, tags, chosen=bool(words))
     return file

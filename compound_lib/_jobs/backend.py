@@ -1,9 +1,6 @@
 """Keras and TensorFlow, started at their first use and without their banners."""
 
-import ctypes
-import gc
 import os
-import platform
 import shutil
 import signal
 import threading
@@ -15,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from compound_lib._errors import InputError
+from compound_lib._memory import collector_paused
 
 
 @contextmanager
@@ -36,13 +34,12 @@ def uninterrupted() -> Iterator[None]:
 
 @cache
 @uninterrupted()
+@collector_paused()
 def start() -> None:
     """The banners go to stderr, past every log setting."""
     stderr = os.dup(2)
     chosen = os.environ.get("KERAS_BACKEND")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    was_collecting = gc.isenabled()
-    gc.disable()  # it would go through the new objects again and again, and find nothing to free
     try:
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
@@ -51,8 +48,6 @@ def start() -> None:
 
             tensorflow.zeros(1)  # the first operation prints more
     finally:
-        if was_collecting:
-            gc.enable()
         os.dup2(stderr, 2)
         os.close(stderr)
         os.environ["KERAS_BACKEND"] = chosen or "tensorflow"
@@ -83,13 +78,6 @@ class Lazy:
 keras: Any = Lazy("keras")
 layers: Any = Lazy("keras.layers")
 tf: Any = Lazy("tensorflow")
-
-
-def release_memory() -> None:
-    """Networks refer to themselves, and glibc keeps what is freed unless it is told not to."""
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def has_gpu() -> bool:

@@ -22,10 +22,11 @@ from tqdm import tqdm
 
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays
-from compound_lib._jobs.backend import keras, release_memory
+from compound_lib._jobs.backend import keras
 from compound_lib._jobs.cache import make_room, recall, remember
 from compound_lib._jobs.code_versions import is_users
 from compound_lib._jobs.jobs import Job, code_of, read_same_files
+from compound_lib._memory import release_memory
 
 # One thread a job: sums then add up in one order, however many jobs run and wherever.
 WORKER_ENVIRONMENT = {
@@ -38,9 +39,11 @@ WORKER_ENVIRONMENT = {
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1.1e9",  # else compiled graphs pass for a leak, and it restarts
 }
 WORKER_BYTES = 1.5e9
+SPARE_BYTES = 5e7  # by which a worker may grow before it frees what it can
 IDLE_SECONDS = 60  # after which a worker ends, and gives its memory back
 LOOK_EVERY = 1.0  # seconds, for workers that joined or left a cluster
 warnings.filterwarnings("ignore", "A worker was restarted")  # loky frees memory so; no job is lost
+_bytes_in_use = 0  # by this worker, when it last freed memory
 _one_at_a_time = threading.Lock()  # Keras has global state, and a Dask worker may have threads
 
 
@@ -51,11 +54,19 @@ def _start_keras() -> None:
     gc.freeze()
 
 
+def _release_if_grown() -> None:
+    """Collecting garbage takes longer than a small job, so it waits until there is some."""
+    global _bytes_in_use
+    if psutil.Process().memory_info().rss > _bytes_in_use + SPARE_BYTES:
+        release_memory()
+        _bytes_in_use = psutil.Process().memory_info().rss
+
+
 def _work(packed: bytes, code: str) -> Arrays:
     os.environ.update(WORKER_ENVIRONMENT)
     with _one_at_a_time:
         _start_keras()
-        release_memory()
+        _release_if_grown()
         loaded = set(sys.modules)
         try:
             job = pickle.loads(packed)  # from the process that started this job, never from a file

@@ -1,0 +1,86 @@
+"""Refuses a reading of a file of words that cannot be what its author meant."""
+
+import os
+import re
+from collections.abc import Collection
+
+import pandas as pd
+
+from compound_lib._errors import InputError, warn
+from compound_lib._files.cells import ADVICE, ERROR, lost_cell, matching
+from compound_lib._files.downloads import pinned
+from compound_lib._files.entity_tags import are_entities
+from compound_lib._files.token_file import TokenFile
+from compound_lib._files.token_layout import TAG_LIKE
+
+MOST_WORDS = 10_000  # in a sentence
+LIST = re.compile(r"""[\[({]\s*(['"].*['"]|\S.*[,\s].*\S)\s*,?[\])}]""")
+# Three words or more; or, where no spaces are written, a long text or one with a sentence's end.
+SENTENCE = re.compile(r"(\S+ +){2}.*|.{50,}|.*\w\S?[。！？।።]|.{3,} .*\w[.!?]")
+
+
+def _holds(cells: pd.Series, kind: re.Pattern[str]) -> bool:
+    """Whether at least half of the cells are of that kind."""
+    return cells[:1000].str.fullmatch(kind).mean() >= 0.5
+
+
+def _tags_each_part(file: TokenFile) -> bool:
+    """Whether most cells of words have several parts, and some column has a tag for each part."""
+    parts = file.words[:1000].str.count(" ")
+    alike = (file.cells[at][:1000].str.count(" ") == parts for at in file.names)
+    return not file.conllu and any((same & (parts > 0)).mean() >= 0.5 for same in alike)
+
+
+def _check_cells(file: TokenFile) -> None:
+    """Of words that a spreadsheet has destroyed. A published corpus stays as it was published."""
+    if problem := lost_cell(file.words, file.word_column):
+        raise InputError(f"{file.path}, {problem}")
+    errors = matching(file.words, ERROR)
+    if len(errors) and not file.path.as_posix().endswith(tuple(pinned())):
+        warn(
+            f"{file.path}, line {errors.index[0]}: the word {errors.iloc[0]} is a spreadsheet's "
+            f"error, like {len(errors):,} in all. {ADVICE}"
+        )
+
+
+def check_reading(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
+    """Refuses a reading that cannot be what was meant. `chosen`: the user named the words."""
+    path = file.path
+    words = file.words
+    lengths = file.sentences.value_counts()
+    if lengths.max() > MOST_WORDS:
+        raise InputError(
+            f"{path}, line {lengths.idxmax()}: a sentence of {lengths.max():,} words; the limit "
+            f"is {MOST_WORDS:,}. Are the breaks between sentences missing?"
+        )
+    if file.format == "text":
+        return
+    _check_cells(file)
+    where = f"{path}, line {words.index[0]}: column {file.word_column}"
+    distinct = words.unique()
+    other = "If the words are in another column, name it with --words, or words= in Python."
+    are_ids = len(words) > 2 and words[:1000].str.fullmatch(r"\w{0,4}?\d+([\W_]\w?\d+)*").all()
+    for at in filter(None, [file.word_column, file.usual]):
+        if _holds(file.cells[at], LIST):
+            raise InputError(
+                f"{path}, line {words.index[0]}: the cells of column {at} hold lists. Put a word "
+                "on each line, or save the file as JSON lines with one sentence on each."
+            )
+    for at in file.cells if are_ids else [file.word_column]:
+        if _holds(file.cells[at], SENTENCE) or (at == file.word_column and _tags_each_part(file)):
+            plain = "" if tags is None else ", or give tag bare sentences with --read-as text"
+            raise InputError(
+                f"{path}: column {at} holds sentences. Put a word on each line{plain}."
+            )
+    if are_ids and not chosen:
+        raise InputError(f"{where} holds ids such as {words.iloc[0]!r}, not words. {other}")
+    if len(words) > 5 and not chosen and (words == words.shift()).mean() > 0.5:
+        raise InputError(f"{where} has {words.iloc[0]!r} in row after row, so no words. {other}")
+    prefix = os.path.commonprefix([*distinct])
+    if len(distinct) > 5 and not chosen and len(prefix) > 1:
+        raise InputError(f"{where}: every word starts with {prefix!r}. Take that off. {other}")
+    lettered = [tag for tag in tags or () if TAG_LIKE.fullmatch(tag) and len(tag) > 1]
+    if words.isin(lettered).mean() > 0.5 or (len(words) > 5 and are_entities(distinct)):
+        raise InputError(f"{where} has tags where its words should be. Put the word first. {other}")
+    if tags is None and len(lengths) == 1 and (len(words) > 200 or (words == ".").sum() > 2):
+        raise InputError(f"{path} is all one sentence. End each sentence with a blank line.")
