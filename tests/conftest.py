@@ -29,6 +29,12 @@ settings.load_profile("quick")
 SLOWEST = "test_classroom", "test_labelling", "test_lexical_notebooks", "test_notebooks"
 
 
+def pytest_configure(config):
+    """Side by side, each process keeps to one thread. Idle ones would spin, and slow the other."""
+    if config.getoption("numprocesses", None):
+        os.environ.update(workers.WORKER_ENVIRONMENT)
+
+
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if data or a program is missing")
 

@@ -74,10 +74,10 @@ def test_explain(fast):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_every_model_saves_and_handles_new_words(name, parts, tiny_vectors, tmp_path):
+def test_every_model_saves_and_handles_new_words(name, parts, tiny_encoder, tiny_vectors, tmp_path):
     train = parts[0].head(120).copy()
     train.loc[train.index[::3], "pcedt"] = None
-    model = CompoundClassifier(name, vectors=tiny_vectors, encoder="minilm", epochs=1)
+    model = CompoundClassifier(name, vectors=tiny_vectors, encoder=tiny_encoder, epochs=1)
     model.fit(train, train[TASKS]).save(tmp_path / "m")
     loaded, X = CompoundClassifier.load(tmp_path / "m"), ["zebra cake", "qwzx cake"]
     assert loaded.get_params() == model.get_params()

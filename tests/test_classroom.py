@@ -58,7 +58,7 @@ def laptop(cli, fares, tmp_path_factory):
 @pytest.fixture(scope="module")
 def results(laptop):
     folder, env = laptop
-    command = [COMMAND, "run", *solved([], folder / "solved"), "--quick"]
+    command = [COMMAND, "run", *solved([], folder / "solved", twice=["02"]), "--quick"]
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return folder / "results"
@@ -78,6 +78,13 @@ def test_notebooks_1_to_7_need_no_network_and_no_training(results):
     assert not any("Training" in text for text in printed)
     assert_clean(results)
     assert_solved(results)
+    for name in (
+        "tables/table_6.csv",
+        "tables/table_7.csv",
+        "figures/figure_1.png",
+        "figures/figure_2.png",
+    ):
+        assert (results / name).is_file()
     for table, value in ("table_5", "71.0"), ("table_8", "48.34"), ("verdicts", "7.635"):
         assert value in (results / "tables" / f"{table}.csv").read_text("utf-8")
 

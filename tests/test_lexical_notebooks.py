@@ -21,7 +21,7 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(
         "targets": "German",
         "sources": "kk,ta",
         "treebanks": f"de={mine}",
-        "vectors": "minilm",
+        "vectors": f"hf:{tiny_encoder}",
         "encoder": tiny_encoder,
         "epochs": 1,
         "aux": "sv",

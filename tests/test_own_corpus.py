@@ -105,8 +105,8 @@ def test_entities_come_out_in_the_scheme_that_went_in(corpus):
     assert tagger.predict([NEW]) == [[tag.replace("B-", "I-") for tag in ENTITIES]]
 
 
-def test_fine_tuning_learns_and_is_saved(corpus, tmp_path):
-    Tagger("minilm", fine_tune=True).fit(corpus, "ner").save(tmp_path / "model")
+def test_fine_tuning_learns_and_is_saved(corpus, tiny_encoder, tmp_path):
+    Tagger(tiny_encoder, fine_tune=True).fit(corpus, "ner").save(tmp_path / "model")
     assert Tagger.load(tmp_path / "model").score(english_corpus(20, 2), "ner") > 0.9
 
 

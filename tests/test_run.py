@@ -22,12 +22,13 @@ KERNEL = {"name": "another", "language": "python", "display_name": "Another"}
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
 
 
-def test_awkward_names_stay_text(cli, program, sample, tiny_vectors, tmp_path):
+def test_awkward_names_stay_text(cli, program, sample, scheduler, tiny_vectors, tmp_path):
     mine = sample.replace(AWKWARD).rename(columns={"nombank": "<i>role/1", "pcedt": "=x"})
     mine.loc[::4, "=x"] = None
     mine.drop(columns="split").to_csv(data := tmp_path / 'it\'s "mine".csv', sep=";", index=False)
     out = tmp_path / "out"
-    result = cli("run", 2, 6, 7, "--data", data, "--vectors", tiny_vectors, "--quick", "--out", out)
+    given = "--vectors", tiny_vectors, "--quick", "--scheduler", scheduler
+    result = cli("run", 2, 6, 7, "--data", data, *given, "--out", out)
     assert result.exit_code == 0, result.stderr
     assert not any("\rTraining" in o.get("text", "") for o in outputs(*out.glob("notebooks/06*")))
     noted = json.loads((out / "run.json").read_bytes())["tables"]
