@@ -10,13 +10,13 @@ from compound_lib.compounds._data import SAMPLE_NOTICE
 
 
 def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(
-    cli, no_data, program, scheduler, tiny_encoder, tiny_vectors, tmp_path
+    cli, no_data, program, scheduler, tiny_encoder, tmp_path
 ):
     out = tmp_path / "my {results}"
     chosen = [*solved(["7", "8", "9"], tmp_path / "solved", twice=["09"])]
     given = "-p", "extended", "true", "-p", "encoder", tiny_encoder, "--scheduler", scheduler
     with pytest.warns(match="the sample is used"):
-        result = cli("run", *chosen, "--quick", "--vectors", tiny_vectors, *given, "--out", out)
+        result = cli("run", *chosen, "--quick", *given, "--out", out)
     assert result.exit_code == 0, result.stderr
     assert_clean(out)
     assert_solved(out)
