@@ -97,8 +97,9 @@ class QuickDropout(keras.layers.Layer):
         if not training:
             return inputs
         kept = np.random.default_rng(0).random((self.STOCK, inputs.shape[-1])) >= self.rate
+        stock = kept.astype("uint8")  # TensorFlow would copy booleans into its graph one by one
         chosen = keras.random.randint(inputs.shape[:1], 0, self.STOCK, seed=self.seeds)
-        return tf.where(tf.gather(kept, chosen), inputs * (1 / (1 - self.rate)), 0)
+        return tf.where(tf.gather(stock, chosen) > 0, inputs * (1 / (1 - self.rate)), 0)
 
 
 class FeatureSum(keras.layers.Layer):
