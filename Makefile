@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS ?= dask,dev
+DEPENDENCIES := sed -n '/^requires-python/p;/^dependencies/,/^]/p' pyproject.toml
 
-.PHONY: install study overview test check lowest
+.PHONY: install study overview test check lowest lowest-if-changed
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dask,dev]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[$(EXTRAS)]"
 	touch $@
 
 study: install
@@ -27,7 +29,10 @@ check: install
 # A quick test with the oldest version of each dependency that pyproject.toml allows.
 lowest:
 	$(PYTHON) -m venv .venv-lowest
-	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml >.venv-lowest/pins
+	$(DEPENDENCIES) | sed -n 's/^ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' >.venv-lowest/pins
 	.venv-lowest/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -c .venv-lowest/pins -e . pytest hypothesis
 	.venv-lowest/bin/python -m pytest tests/test_released.py tests/test_machine.py tests/test_own_data.py tests/test_token_files.py
-	sed -n '/^requires-python/p;/^dependencies/,/^]/p' pyproject.toml >.ci/lowest-passed
+	$(DEPENDENCIES) >.ci/lowest-passed
+
+lowest-if-changed:
+	$(DEPENDENCIES) | cmp -s - .ci/lowest-passed || $(MAKE) lowest
