@@ -182,7 +182,8 @@ class Encoder:
         asked = {} if reading == "mean" else self._asked("1_Pooling/config.json")
         modes = [key[13:] for key, on in asked.items() if key.startswith("pooling_mode_") and on]
         mode = str(asked.get("pooling_mode") or "+".join(modes) or "mean")
-        if (mode := re.sub("_tokens?$", "", mode)) not in POOLINGS:
+        mode = re.sub("_tokens?$", "", mode)
+        if mode not in POOLINGS:
             raise InputError(f"{self.name!r} pools by {mode}; we know {', '.join(POOLINGS)}.")
         modules = self._asked("modules.json") if reading == "whole" else []
         steps = {module["type"].rpartition(".")[2] for module in modules}

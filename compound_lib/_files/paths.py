@@ -89,3 +89,9 @@ class ShortNames:
         if isinstance(content, list | tuple):
             return [self.within(item) for item in content]
         return self(content) if isinstance(content, str) else content
+
+
+def shipped_folder(name: str) -> Path:
+    """A folder at the top of a clone, which a wheel holds inside the package."""
+    package = Path(__file__).parent.parent
+    return package / name if (package / name).is_dir() else package.parent / name

@@ -118,7 +118,9 @@ def _json_lines(path: Path, lines: Lines, words: str | None) -> TokenFile:
 
 def _is_text(path: Path, layout: Layout, lines: Lines, tags: Collection[str]) -> bool:
     """Whether lines that fall into like cells, with no header, are sentences all the same."""
-    first, *others = (pd.Series(c) for c in zip(*(row for _, row in layout.sample), strict=True))
+    sample = pd.DataFrame([row for _, row in layout.sample])
+    first = sample[0]
+    others = [sample[at] for at in sample.columns[1:]]
     known = ["_", *(tag for tag in tags if re.search(r"\w", tag))]
     marked = (c.isin(known) | c.str.fullmatch(TAG_LIKE) & (len(c) > 2) for c in others)
     if any(c.mean() > 0.5 for c in marked) and first.str.fullmatch(TAG_LIKE).mean() < 0.9:

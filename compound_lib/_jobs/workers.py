@@ -26,7 +26,7 @@ from compound_lib._jobs.backend import keras
 from compound_lib._jobs.cache import make_room, recall, remember
 from compound_lib._jobs.code_versions import is_users
 from compound_lib._jobs.jobs import Job, code_of, read_same_files
-from compound_lib._memory import release_memory
+from compound_lib._memory import release_if_grown
 
 # One thread a job: sums then add up in one order, however many jobs run and wherever.
 WORKER_ENVIRONMENT = {
@@ -39,11 +39,9 @@ WORKER_ENVIRONMENT = {
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1.1e9",  # else compiled graphs pass for a leak, and it restarts
 }
 WORKER_BYTES = 1.5e9
-SPARE_BYTES = 5e7  # by which a worker may grow before it frees what it can
 IDLE_SECONDS = 60  # after which a worker ends, and gives its memory back
 LOOK_EVERY = 1.0  # seconds, for workers that joined or left a cluster
 warnings.filterwarnings("ignore", "A worker was restarted")  # loky frees memory so; no job is lost
-_bytes_in_use = 0  # by this worker, when it last freed memory
 _one_at_a_time = threading.Lock()  # Keras has global state, and a Dask worker may have threads
 
 
@@ -54,19 +52,11 @@ def _start_keras() -> None:
     gc.freeze()
 
 
-def _release_if_grown() -> None:
-    """Collecting garbage takes longer than a small job, so it waits until there is some."""
-    global _bytes_in_use
-    if psutil.Process().memory_info().rss > _bytes_in_use + SPARE_BYTES:
-        release_memory()
-        _bytes_in_use = psutil.Process().memory_info().rss
-
-
 def _work(packed: bytes, code: str) -> Arrays:
     os.environ.update(WORKER_ENVIRONMENT)
     with _one_at_a_time:
         _start_keras()
-        _release_if_grown()
+        release_if_grown()
         loaded = set(sys.modules)
         try:
             job = pickle.loads(packed)  # from the process that started this job, never from a file
@@ -168,7 +158,8 @@ def _foretell(finished: list[tuple[float, float]], room: int, total: float) -> N
         return
     times, sizes = zip(*finished, strict=True)
     pace = (times[-1] - times[room - 1]) / sum(sizes[room:])
-    if (minutes := pace * (total - sum(sizes)) / 60) >= 1:
+    minutes = pace * (total - sum(sizes)) / 60
+    if minutes >= 1:
         print(
             f"\rTraining: about {minutes:.0f} min to go. Fewer `seeds` take less, and `quick` "
             "least. Stopping loses no finished run.",

@@ -1,12 +1,10 @@
 """The summary tables behind the findings, which ship with the package."""
 
-from pathlib import Path
-
 import pandas as pd
 
-_PACKAGE = Path(__file__).parent.parent
-_INSTALLED = _PACKAGE / "docs/tables"
-FOLDER = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "docs/tables"
+from compound_lib._files.paths import shipped_folder
+
+FOLDER = shipped_folder("docs/tables")
 
 
 def summary_table(name: str, levels: int = 1) -> pd.DataFrame:

@@ -20,13 +20,10 @@ from nbclient.exceptions import DeadKernelError
 from papermill.translators import PythonTranslator
 
 from compound_lib._errors import InputError, shown_warnings
-from compound_lib._files.paths import ShortNames
+from compound_lib._files.paths import ShortNames, shipped_folder
 from compound_lib._files.text import replacing
 
-_PACKAGE = Path(__file__).parent.parent
-FOLDER = (
-    _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
-)
+FOLDER = shipped_folder("notebooks")
 DEFAULT_UP_TO = "07"
 GROUPS = {"compounds": ("01", "09"), "lexical": ("11", "19"), "all": ("01", "99")}
 

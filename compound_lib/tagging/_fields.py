@@ -63,7 +63,8 @@ def as_read(tags: np.ndarray, starts: np.ndarray) -> np.ndarray:
 def column_of(file: TokenFile, task: str, labels: Labels) -> str | None:
     """The file's column for a task: by its name, by its field, or as the only one with its tags."""
     for name in task, field_for(task, labels):
-        if not name.isdigit() and (found := file.find(name)) in file.columns:
+        found = None if name.isdigit() else file.find(name)
+        if found in file.columns:
             return found
     whole = [name for name in file.columns if file.labels(name).count() and not labels.edits]
     fitting = [name for name in whole if share_known(file, name, labels) > 0.5]

@@ -54,14 +54,14 @@ def published_sources(
     With `like`, it is each that has this corpus's tag set, and none of its sentences. A published
     corpus borrows from no other of its language.
     """
-    if like is None:
-        return {
-            name: lent_words(name, "pos", words) for name in [*filter(can_lend, TODAYS_POS)][:most]
-        }
-    task = label_columns(like)[0]
-    tag_set = standard_set(label_types(like[like.split == "train"], task))
+    task = "pos"
+    tag_set: str | None = "POS"
+    own_language = None
+    if like is not None:
+        task = label_columns(like)[0]
+        tag_set = standard_set(label_types(like[like.split == "train"], task))
+        own_language = PUBLISHED.language.get(like.language.iloc[0])
     known = {"POS": TODAYS_POS, "entities": ENTITIES, None: []}[tag_set]
-    own_language = PUBLISHED.language.get(like.language.iloc[0])
     lenders = [n for n in known if can_lend(n) and PUBLISHED.language[n] != own_language]
     if tag_set == "entities":  # they are rare, and few corpora have them
         words *= 4
@@ -69,7 +69,7 @@ def published_sources(
     try:
         for name in lenders[:most]:
             lent = lent_words(name, task, words)
-            kept = without_sentences(lent, like)
+            kept = lent if like is None else without_sentences(lent, like)
             if len(kept) and standard_set(label_types(lent, task)) == tag_set:
                 found[name] = kept
     except UnavailableError as error:
