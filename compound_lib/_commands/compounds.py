@@ -36,7 +36,8 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     for task, classes, p in zip(
         tasks, classifier.classes_, classifier.predict_proba(test), strict=True
     ):
-        if (known := test[task].notna().to_numpy()).any():
+        known = test[task].notna().to_numpy()
+        if known.any():
             right = classes[p[known].argmax(axis=1)] == np.array(test[task][known])
             gap = calibration_error(p[known].max(axis=1), right)
             print(
@@ -89,7 +90,8 @@ def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, flo
     found = model.probabilities(list(zip(compounds.left, compounds.right, strict=True)))
     scores = {}
     for name, classes, p in zip(model.tasks, model.classes, found, strict=True):
-        if name in pairs and (gold := compounds[pairs[name]]).count():
+        if name in pairs and compounds[pairs[name]].count():
+            gold = compounds[pairs[name]]
             composed = pd.Series(classes, dtype="str").str.normalize("NFC").to_numpy()
             right = composed[p.argmax(axis=1)] == gold
             scores[pairs[name]] = {"accuracy": 100 * right[gold.notna()].mean()}

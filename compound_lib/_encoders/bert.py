@@ -154,7 +154,8 @@ class _Graph:
         return self.node("Mul", self.node(kind, whole, rounded, one, by_output, zero), by_piece)
 
     def add_and_normalise(self, x: str, change: str, name: str) -> str:
-        weight, bias = (self.weights[f"{name}.dense.{part}"] for part in ("weight", "bias"))
+        weight = self.weights[f"{name}.dense.weight"]
+        bias = self.weights[f"{name}.dense.bias"]
         norm = [self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias")]
         total = self.node("Add", x, self.node("Add", self.product(change, weight), bias))
         return self.node("LayerNormalization", total, *norm, epsilon=self.config["layer_norm_eps"])

@@ -80,8 +80,9 @@ def _drop_oldest(store: sqlite3.Connection, room: int) -> None:
     """Until `room` more bytes fit. SQLite fills the freed pages again."""
 
     def taken() -> int:
-        names = "page_count", "freelist_count", "page_size"
-        pages, free, size = (store.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
+        (pages,) = store.execute("PRAGMA page_count").fetchone()
+        (free,) = store.execute("PRAGMA freelist_count").fetchone()
+        (size,) = store.execute("PRAGMA page_size").fetchone()
         return (pages - free) * size
 
     oldest = "DELETE FROM items WHERE rowid IN (SELECT rowid FROM items ORDER BY rowid LIMIT 20)"

@@ -107,7 +107,8 @@ def _named(models: Models) -> dict[str, Builder]:
         return {name: builder_of(model) for name, model in models.items()}
     found: dict[str, Builder] = {}
     for builder in dict.fromkeys(map(builder_of, models)):
-        if (name := name_of(builder)) in found:
+        name = name_of(builder)
+        if name in found:
             free = next(f"{name} {n}" for n in count(2) if f"{name} {n}" not in found)
             warn(f"Two models are named {name!r}, so the later one is listed as {free!r}.")
             name = free

@@ -48,8 +48,8 @@ def _read_conll(path: Path, word_form: str) -> pd.DataFrame:
                 f"{path}, line {start}: a compound is two or more lines with the same relation, "
                 "then a blank line."
             )
-        *left, right = (cells[2 if word_form == "lemma" else 1] for _, cells in block)
-        rows[start] = " ".join(left), right, None if labels == {"_"} else labels.pop()
+        words = [cells[2 if word_form == "lemma" else 1] for _, cells in block]
+        rows[start] = " ".join(words[:-1]), words[-1], None if labels == {"_"} else labels.pop()
     if not rows:
         raise InputError(f"{path} is empty.")
     return pd.DataFrame(rows.values(), list(rows), ["left", "right", "label"], dtype="str")

@@ -42,8 +42,11 @@ def as_pairs(X: Any) -> Pairs:
         cells = list(item) if isinstance(item, list | tuple | np.ndarray) else [item]
         if len(cells) not in (1, 2) or not all(isinstance(c, str) and c.strip() for c in cells):
             raise InputError(f"X[{number}]: expected a compound or its two words, not {item!r}.")
-        left, *right = (" ".join(cell.split()) for cell in cells)
-        pairs.append((left, right[0]) if right else split_compound(left, f"X[{number}]"))
+        words = [" ".join(cell.split()) for cell in cells]
+        if len(words) == 2:
+            pairs.append((words[0], words[1]))
+        else:
+            pairs.append(split_compound(words[0], f"X[{number}]"))
     return pairs
 
 
