@@ -10,7 +10,7 @@ from compound_lib import Advice, Tagger, label_information, load_corpus, open_qu
 from compound_lib._errors import InputError
 from compound_lib.tagging._frozen.learner import Frozen
 from compound_lib.tagging._parameters import TaggingParameters
-from compound_lib.tagging._sources import published_sources, read_inputs
+from compound_lib.tagging._sources import lent_words, published_sources, read_inputs
 from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.corpora import WORDS, sentences_of, subset
 from compound_lib.tagging.setup import combine, sentence_texts
@@ -163,6 +163,12 @@ def test_a_tag_set_is_judged_by_what_it_is_and_not_by_what_a_sample_holds(real, 
     for seed in range(10):
         setup = combine(subset(danish, seed, train=250, dev=0, test=0), sources)
         assert setup.train.query("source == 1").entity.count() > 19_000
+
+
+def test_lent_words_come_from_the_cache_as_they_come_from_the_file(real):
+    expected = subset(real(read_inputs, "luo").corpus.query("split == 'train'"), train=300)
+    for _ in range(2):
+        pd.testing.assert_frame_equal(lent_words("luo", "tag", 300), expected)
 
 
 def test_offline_no_source_is_suggested_and_a_warning_says_why(no_data):

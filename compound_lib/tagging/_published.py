@@ -54,6 +54,10 @@ def _paths(name: str) -> dict[str, str]:
     return {split: path for split, path in paths.items() if path in pinned()}
 
 
+def checksums(name: str) -> list[str]:
+    return [pinned()[path] for path in _paths(name).values()]
+
+
 def can_lend(name: str) -> bool:
     """Whether the corpus has more than a test file, which no tagger should learn as a source."""
     return list(_paths(name)) != ["test"]

@@ -8,14 +8,18 @@ from typing import NamedTuple
 import pandas as pd
 
 from compound_lib._errors import InputError, UnavailableError, warn
+from compound_lib._files.archives import Arrays
 from compound_lib._files.entity_tags import are_entities
 from compound_lib._files.paths import ShortNames
 from compound_lib._files.tokens import read_tokens
+from compound_lib._jobs.cache import cached
 from compound_lib.tagging._published import (
     ENTITIES,
     PUBLISHED,
     TODAYS_POS,
     can_lend,
+    checksums,
+    published_files,
     published_name,
 )
 from compound_lib.tagging.corpora import (
@@ -40,10 +44,25 @@ class Inputs(NamedTuple):
     sources: dict[str, pd.DataFrame]
 
 
-def lent_words(name: str, task: str, words: int) -> pd.DataFrame:
-    """So many training words of a published corpus, with its usual labels as `task`."""
+def _sample_of(name: str, pins: list[str], words: int) -> Arrays:
+    """`pins` are the checksums of the corpus's files, for the key in the cache."""
     files = CorpusFiles.open(name, only_train=True)
-    return subset(files.table(**{task: files.choose()}), train=words)
+    sample = subset(files.table(label=files.choose()), train=words)
+    texts = {part: sample[part].fillna("").to_numpy(str) for part in ("sentence", "word", "label")}
+    return texts | {"line": sample.line.to_numpy(), "index": sample.index.to_numpy()}
+
+
+def lent_words(name: str, task: str, words: int) -> pd.DataFrame:
+    """So many training words of a published corpus, with its usual labels as `task`.
+
+    They are cached, since it takes half a minute to read the files of fifty corpora.
+    """
+    published_files(name, only_first=True)  # a corpus that is not at hand lends nothing
+    stored = cached(_sample_of, name, checksums(name), words)
+    sample = pd.DataFrame({"line": stored["line"], "language": name}, stored["index"])
+    sample = sample.assign(sentence=stored["sentence"], split="train", word=stored["word"])
+    labels = pd.Series(stored["label"], sample.index, "str")
+    return sample.assign(**{task: labels.mask(labels == "")})
 
 
 def published_sources(
