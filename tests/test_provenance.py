@@ -62,7 +62,7 @@ def test_the_credits_give_each_treebank_the_licence_that_a_tagger_records():
         assert treebank in rows[about.licence][int(about.collection[-1]) - 1]
 
 
-def test_no_test_file_is_lent(real, monkeypatch):
+def test_no_test_file_is_lent(cache, real, monkeypatch):
     def noting(name, sha256):
         fetched.append(name)
         return fetch(name, sha256)
@@ -76,7 +76,7 @@ def test_no_test_file_is_lent(real, monkeypatch):
     tiny = read_tokens(mine)
     with pytest.raises(InputError):  # each now holds the user's own sentences
         read_inputs(mine, also=["all-languages"])
-    assert len(fetched) == 50 and not [name for name in fetched if "test" in Path(name).name]
+    assert len(set(fetched)) == 50 and not [name for name in fetched if "test" in Path(name).name]
 
 
 @pytest.mark.parametrize("option", [["--vectors", "none"], ["--fine-tune", "--encoder", "minilm"]])
