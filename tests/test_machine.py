@@ -97,9 +97,9 @@ def test_a_warning_in_a_notebook_reaches_the_terminal(tmp_path, capsys):
 
 
 def test_each_folder_imports_only_from_those_before_it():
-    order = ["_files", "_jobs", "_encoders", "_notebook", "compounds", "tagging"]
+    order = ["_cutting", "_files", "_jobs", "_encoders", "_notebook", "compounds", "tagging"]
     for at, folder in enumerate(order):
-        allowed = {*order[: min(4, at)], folder}
+        allowed = {*order[: min(5, at)], folder}
         for file in (Path(workers.__file__).parent.parent / folder).rglob("*.py"):
             used = set(re.findall(r"from compound_lib\.(\w+)", file.read_text("utf-8")))
             assert used & {*order, "_commands"} <= allowed, file
