@@ -21,7 +21,7 @@ _HOMES = {
     "Job": "_jobs.jobs",
     "Run": "_notebook.results",
     "Tagger": "tagging.tagger",
-    "gather_results": "_notebook.folder",
+    "gather_results": "_notebook.gathering",
     "keras": "_jobs.backend",
     "label_information": "metrics",
     "layers": "_jobs.backend",
