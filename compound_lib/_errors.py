@@ -2,7 +2,8 @@
 
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 reading = logging.getLogger("compound_lib.reading")  # the commands show how each file was read
 shown_warnings: set[str] = set()
@@ -32,6 +33,25 @@ def refuse_if_outdated(table: object) -> None:
     """A notebook's tables get this mark when its study is opened with other parameters or data."""
     if getattr(table, "attrs", {}).get(OUTDATED):
         raise InputError(OF_EARLIER_STUDY)
+
+
+@contextmanager
+def readings() -> Iterator[list[str]]:
+    """Collects the lines on how each file was read, for a notebook to show."""
+    lines: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        lines.append(record.getMessage())
+        return True
+
+    level = reading.level
+    reading.setLevel(logging.INFO)
+    reading.addFilter(note)
+    try:
+        yield lines
+    finally:
+        reading.removeFilter(note)
+        reading.setLevel(level)
 
 
 def some_of(names: Iterable[object], most: int = 10) -> str:

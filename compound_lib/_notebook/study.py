@@ -20,6 +20,7 @@ from compound_lib._jobs.keys import digest
 from compound_lib._jobs.workers import run_jobs
 from compound_lib._notebook import teaching
 from compound_lib._notebook.folder import ResultFolder, file_name
+from compound_lib._notebook.live import Shown
 from compound_lib._notebook.parameters import NO_SETTING
 from compound_lib._notebook.results import Results, Run
 from compound_lib._notebook.tables import paragraph, to_html, to_latex, verdict_lines
@@ -55,6 +56,8 @@ class Study:
         self.declared: dict[str, object] = {}  # the parameters that the notebook lists
         self.short = ShortNames(asdict(parameters).values())
         self.watch = Watch({}, set(), {})
+        self.read: list[str] = []  # a line on how each of the user's files was read
+        self._shown = Shown()
 
     def describe(self) -> dict[str, Any]:
         """Its entry in run.json, with the `hashes` of its inputs and the hub `encoders` in use."""
@@ -74,7 +77,10 @@ class Study:
             said.append(f"Seeds: {self.parameters.seeds}.")
         if self.parameters.quick:
             said.append("This is a quick run: it shows that things work, and nothing more.")
-        return paragraph(self.short(" ".join(said).strip()))
+        lines = [*self.read, " ".join(said).strip()]
+        html = "".join(paragraph(self.short(line)) for line in lines)
+        self._shown.note({"text/html": html}, {})
+        return html
 
     def start(self, watch: Watch, changes: Mapping[str, object]) -> Self:
         """Ties the study to its notebook, and opens the result folder, if any."""
@@ -176,7 +182,7 @@ class Study:
         if get_ipython():
             text = self.short(text)
             shown = {"text/html": paragraph(text), "text/plain": text}
-            display(shown, raw=True, metadata={"caveat": text} if caveat else {})
+            self._shown.show(shown, {"caveat": text} if caveat else {})
         else:
             print(text)
 
@@ -213,7 +219,7 @@ class Study:
         about: dict[str, object] = {"table": file_name(name)}
         if {"low", "high", "verdict"} <= set(table.columns):  # for the report's first page
             about |= {"verdicts": verdict_lines(table), "caption": caption}
-        display(shown, raw=True, metadata=about)
+        self._shown.show(shown, about)
 
     def figure(self, figure: Figure, name: str, shows: str = "") -> None:
         """`shows` describes it to a reader who cannot see it. By default, its labels do."""
@@ -227,7 +233,7 @@ class Study:
             figure.set_layout_engine(None)
         if self.folder:
             self.folder.add_figure(figure, name)
-        display(figure, metadata={"figure": file_name(name), "shows": shows})
+        self._shown.show(figure, {"figure": file_name(name), "shows": shows})
 
     def explore(
         self, view: Callable[[str], object], label: str, start: str | Sequence[str], ask: str = ""
@@ -247,6 +253,12 @@ class Study:
             first = start if isinstance(start, str) else start[0]
             self.say(f"{label}: {first}")
             teaching.show_view(view, first)
+
+    def write_report(self) -> None:
+        """Writes the report on the cells that have run, unless `compound-study run` is about to."""
+        if self.folder and self.watch.in_notebook and not self.folder.is_reserved():
+            self._shown.write_report(self.folder, self.question or "study", self.short)
+            self.say(f"The report is index.html, in the result folder {self.folder.path.name}.")
 
     def check(self, answer: object, expected: object, hint: str = "") -> None:
         self.say(teaching.feedback(answer, expected, hint))
