@@ -15,7 +15,7 @@ from compound_lib import CompoundClassifier, Tagger, load_corpus
 from compound_lib._errors import InputError
 from compound_lib._jobs.compiled import forget_graphs
 from compound_lib.tagging._frozen.learner import Frozen
-from compound_lib.tagging._lemmas import Rules, rule_for
+from compound_lib.tagging._lemmas import Rules, has_dotless_i, rule_for
 from compound_lib.tagging._sources import read_inputs
 from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.corpora import sentences_of
@@ -69,6 +69,12 @@ def test_a_rule_turns_its_word_into_its_lemma(word, lemma):
     assert dict(Rules([rule_for(word, lemma)]).lemmas(word)) == {0: lemma}
 
 
+def test_the_two_capital_is_of_turkish():
+    rules = Rules([rule_for("Evler", "ev", dotless=True)], dotless=True)
+    assert [dict(rules.lemmas(word))[0] for word in ("İzler", "Işler")] == ["iz", "ış"]
+    assert has_dotless_i(["ev", "kaldı"]) and not has_dotless_i(["It"] * 200 + ["İzmir"])
+
+
 def test_three_tasks_fill_three_fields_and_each_is_scored(cli):
     corpus = invented_corpus()
     for split in "train", "test":
@@ -78,7 +84,7 @@ def test_three_tasks_fill_three_fields_and_each_is_scored(cli):
     assert len(re.findall(r"Estimated accuracy .* \(95% interval", trained.stdout)) == 3
     assert "Read train as CoNLL-U: 200 sentences" in trained.stderr and " ka/" in trained.stderr
     Path("new").write_text("ka zuzo wewis\n")
-    rows = [line.split("\t") for line in cli("tag", "model", "new").stdout.splitlines()[1:4]]
+    rows = [line.split("\t") for line in cli("tag", "model", "new").stdout.splitlines()[2:5]]
     assert [row[2:6] for row in rows] == [
         ["ka", "DET", "_", "_"],
         ["zuzo", "NOUN", "_", "Case=Nom"],

@@ -4,6 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
+import nbclient
+import nbformat
 import openpyxl
 import pandas as pd
 import pytest
@@ -13,11 +15,11 @@ from notebook_tools import assert_clean
 from benchmarks.pages import definitions
 from benchmarks.walkthrough import follow, output_of
 from compound_lib import load_corpus
-from compound_lib._errors import InputError
-from compound_lib.tagging import _choosing as choosing
+from compound_lib._notebook.notebooks import OwnPython, find_notebooks
+from compound_lib.tagging._rounds import choosing
 
 SMALL = "-p", "encoder", "minilm"
-NEW = ["ka lubo =wewek", "ka 007 zuzek", "ka delis"]
+NEW = ["ka lubo wewek", "ka bamo zuzek", "ka delis"]
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +48,13 @@ def asked(cli, scheduler, tmp_path_factory):
 
 def test_the_answers_are_printed_and_the_other_column_is_tried(asked):
     folder, printed = asked
-    for part in "On mine.tsv", "minilm", "1,000 more words", "50 words of test", "Label these 2":
+    for part in (
+        "On mine.tsv",
+        "minilm",
+        "1,000 more words",
+        "50 words of test",
+        "the 2 words marked",
+    ):
         assert part in printed
     assert re.search(r"4\d of the 50 words scored are in sentences that the tagger learnt", printed)
     candidates = pd.read_csv(folder / "out/tables/what_helps.csv").candidate.tolist()
@@ -62,59 +70,39 @@ def test_nothing_that_is_sent_on_names_the_users_folder(asked):
     assert "data:image/png" in whole and not re.findall('(?:href|src)="(?!#|data:)[^"]*"', whole)
 
 
-def test_the_slip_comes_first_and_new_kinds_of_word_are_chosen(asked):
-    tables = asked[0] / "out/tables"
-    slip = pd.read_csv(tables / "likely_slips.csv").iloc[0]
-    assert (slip.sentence, slip.label, slip.suggested) == (7, "noun", "verb")
-    chosen = pd.read_csv(tables / "to_label.csv", dtype={"word": "str"})
-    assert list(chosen)[:5] == ["sentence", "position", "word", "suggested", "confidence"]
-    for row in chosen.itertuples():
-        assert NEW[row.sentence - 1].split()[row.position - 1] == row.word.lstrip("'")
-    assert chosen.word.is_unique and {"'=wewek", "007", "zuzek"} & set(chosen.word)
+def test_the_slip_comes_first_and_each_row_is_that_of_the_file(asked):
+    out = asked[0] / "out"
+    slips = pd.read_csv(out / "tables/likely_slips.csv")
+    assert (slips.label[0], slips.suggested[0]) == ("noun", "verb")
+    chosen = pd.read_csv(out / "tables/to_label.csv")
+    assert chosen.word.is_unique and {"wewek", "zuzek"} & set(chosen.word)
+    for table, mark in (slips, "check"), (chosen, "label"):
+        for row in table.itertuples():
+            cells = openpyxl.load_workbook(out / "to_label" / row.file).active[row.row]
+            assert cells[0].value == row.word and mark in [cell.value for cell in cells]
 
 
-def test_only_what_was_filled_in_comes_back_as_a_label(asked, tmp_path):
-    folder, before = asked[0] / "out/to_label", load_corpus(asked[0] / "mine.tsv")["class"].count()
-    assert load_corpus(folder / "round_1.xlsx")["class"].count() == before
-    book = openpyxl.load_workbook(folder / "round_1.xlsx")
-    row = next(row for row in book.active.iter_rows(min_row=2) if row[4].value)
-    row[3].value = "adverb"
-    book.save(tmp_path / "filled.xlsx")
-    pd.DataFrame(book.active.values).to_csv(
-        tmp_path / "filled.csv", sep=";", header=False, index=False
-    )
-    text = (folder / "round_1.conllu").read_text("utf-8")
-    (tmp_path / "filled.conllu").write_text(
-        text.replace("Suggested=", "class=adverb|Suggested=", 1)
-    )
-    for kind in "xlsx", "csv", "conllu":
-        filled = load_corpus(tmp_path / f"filled.{kind}")
-        (labels,) = filled.iloc[:, 4:].to_numpy().T
-        assert pd.notna(labels).sum() == before + 1
-        assert filled.word[labels == "adverb"].tolist() == [row[2].value]
-
-    rows = pd.read_csv(tmp_path / "filled.csv", sep=";", dtype="str")
-    rows.sort_values("suggested").to_csv(tmp_path / "sorted.csv", index=False)
-    with pytest.raises(InputError, match="sorted or deleted"):
-        load_corpus(tmp_path / "sorted.csv")
-
-
-def test_a_second_round_keeps_the_filled_file_and_moves_the_old_results(cli, asked, scheduler):
+def test_a_second_round_in_a_live_kernel_has_its_report_and_keeps_the_first(asked, scheduler):
     out = asked[0] / "out"
     book = openpyxl.load_workbook(filled := out / "to_label/round_1.xlsx")
-    row = next(row for row in book.active.iter_rows(min_row=2) if row[4].value)
-    row[3].value = "verb"
+    row = next(row for row in book.active.rows if row[4].value == "label")
+    row[1].value = "verb"
     book.save(filled)
-    content, given = filled.read_bytes(), ("-p", "unlabelled", asked[0] / "more.txt", "--quick")
-    given += "--scheduler", scheduler
-    assert cli("run", 18, "--data", filled, *given, *SMALL, "--out", out).exit_code == 0
+    content = filled.read_bytes()
+    notebook = nbformat.read(*find_notebooks(["18"]), 4)
+    given = {"data": filled, "task": "class", "unlabelled": asked[0] / "more.txt", "out": out}
+    for name, value in (given | {"quick": 1, "encoder": "minilm", "scheduler": scheduler}).items():
+        edited = re.sub(rf"(?m)^{name} = \S+", f"{name} = {str(value)!r}", notebook.cells[1].source)
+        notebook.cells[1].source = edited
+    nbclient.execute(notebook, kernel_manager_class=OwnPython, kernel_name="python3")
+
     assert filled.read_bytes() == content and list(out.glob("earlier/*/taggers/best.tagger"))
-    chosen = pd.read_csv(out / "tables/to_label.csv", index_col=[0, 1]).index
-    assert len(chosen) == 7 and (int(row[0].value), int(row[1].value)) not in chosen
-    assert (
-        load_corpus(out / "to_label/round_2.xlsx")["class"].count()
-        == load_corpus(filled)["class"].count()
-    )
+    assert "Read round_1.xlsx as columns" in notebook.cells[2].outputs[-1].data["text/html"]
+    counts = [load_corpus(out / f"to_label/round_{n}.xlsx")["class"].count() for n in (1, 2)]
+    assert counts == [load_corpus(asked[0] / "mine.tsv")["class"].count() + 1] * 2
+    assert "Open to_label/round_2.xlsx" in (out / "index.html").read_text("utf-8")
+    whole = (out / "report.html").read_text("utf-8")
+    assert "Which labels look like slips?" in whole and "Private" not in whole
 
 
 def test_the_page_chooses_as_the_package_does_and_within_its_budget():

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from compound_lib import Tagger, load_corpus
+from compound_lib.tagging import combine, label_types
 from compound_lib.tagging._sources import read_inputs
 from compound_lib.tagging.corpora import sentences_of
-from compound_lib.tagging.setup import combine, label_types
 
 SMALL = "--encoder", "minilm"
 NEW, ENTITIES = "Peter Berg loves San Diego .", ["B-PER", "I-PER", "O", "B-LOC", "I-LOC", "O"]

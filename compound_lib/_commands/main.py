@@ -222,12 +222,13 @@ def train_tagger(**options: Any) -> None:
 @click.option("--keep", is_flag=True, help="Fill in only the words that have no tag yet.")
 @click.option(
     "--read-as",
-    type=click.Choice(["text", "tokens", "columns"]),
-    help="If FILE could be either. tokens is text that is cut at its spaces alone.",
+    type=click.Choice(["text", "lines", "paragraphs", "tokens", "columns"]),
+    help="lines: a sentence on each. paragraphs: wrapped lines are joined. tokens: cut at spaces "
+    "alone. text or columns: if FILE could be either.",
 )
 @out_option
 def tag(model: Path, file: Path, out: Path | None, **options: Any) -> None:
-    """Print FILE with predicted tags. It may be plain text, with a sentence on each line."""
+    """Print FILE with predicted tags. It may be running text."""
     from compound_lib._commands import tagging as commands
 
     refuse_to_replace(out, file)

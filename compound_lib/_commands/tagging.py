@@ -14,7 +14,8 @@ from compound_lib._errors import InputError, reading, warn
 from compound_lib._files.archives import check_target
 from compound_lib._files.entity_tags import are_entities
 from compound_lib._files.token_file import NOTHING, TokenFile
-from compound_lib._files.token_output import as_columns, as_conllu, sentences_in
+from compound_lib._files.token_output import as_columns, as_conllu, text_of
+from compound_lib._files.token_sentences import sentences_in
 from compound_lib._files.tokens import read_tokens
 from compound_lib.tagging._fields import as_read, column_of, fields_to_fill, share_known
 from compound_lib.tagging._frozen.learner import Frozen
@@ -151,6 +152,8 @@ def _as_json_lines(file: TokenFile, found: Found, model: FittedTagger) -> str:
                     {"start": a, "end": b, "type": kind[1:], "text": " ".join(words[own][a:b])}
                     for a, b, kind in spans(tags[own], np.zeros(len(words[own]), bool))
                 )
+        if file.cut:
+            sentence["text"] = text_of(file.cut[own])
         sentence |= {"comments": comments} if comments else {}
         lines.append(json.dumps(sentence, ensure_ascii=False) + "\n")
     return "".join(lines)
@@ -166,7 +169,8 @@ def tag(
     path: Path, text: Path, form: str, words: str | None, keep: bool, read_as: str | None
 ) -> str:
     model = load_tagger(path)
-    file = read_tokens(text, model.tasks[model.task].names, words=words, read_as=read_as)
+    names = model.tasks[model.task].names
+    file = read_tokens(text, names, words=words, read_as=read_as, cutter=model.cutter)
     columns = {task: column_of(file, task, own) for task, own in model.tasks.items() if keep}
     kept = {t: _labels_to_keep(file, name, model.tasks[t]) for t, name in columns.items() if name}
     if keep and not kept and not file.conllu and file.columns:

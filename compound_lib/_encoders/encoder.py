@@ -211,6 +211,11 @@ class Encoder:
         """A row per text. Cached."""
         return cached(_whole_sentences, self, list(texts))["matrix"]
 
+    def piece_starts(self, texts: list[str]) -> list[list[int]]:
+        """For each text, the characters at which its pieces start."""
+        encodings = self.tokenizer.encode_batch(texts, add_special_tokens=False)
+        return [sorted({start for start, _ in encoding.offsets}) for encoding in encodings]
+
     def windows(self, sentences: Sentences) -> list[Window]:
         """Every word stands in one. A long sentence is read in several, which overlap."""
         marks = self.tokenizer.encode("").ids

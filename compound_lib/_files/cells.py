@@ -11,6 +11,8 @@ NUMBER_FORMAT = re.compile(r"(?P<groups>#,##)?(?P<whole>0+)(\.(?P<decimals>0+))?
 TIME_FORMAT = re.compile(r"(?P<hours>hh?):mm(?P<seconds>:ss)?(;@)?", re.I)
 LOST = re.compile("⟨(a date|a time|a formatted number|the error) .*⟩")  # stands for such a cell
 ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|SPILL!|N/A)")
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")  # XML cannot hold these
+ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F]|FFF[EF])_")
 ADVICE = "Format the column as text, and type the cell again."
 
 
@@ -45,7 +47,7 @@ def as_shown(cell: Any) -> str | None:
     if cell.data_type == "e":
         return f"⟨the error {value}⟩"
     if isinstance(value, str):
-        return value
+        return ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), value)
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
@@ -54,6 +56,13 @@ def as_shown(cell: Any) -> str | None:
         return _time_as_shown(value, cell.number_format)
     kind = "a date" if isinstance(value, datetime.date) else "a time"
     return f"⟨{kind} {str(value).removesuffix(' 00:00:00')}⟩"
+
+
+def write_text(cell: Any, text: str) -> None:
+    """Into one of openpyxl's cells: as text, even if it looks like a formula or a date."""
+    cell.value = CONTROL.sub(lambda found: f"_x{ord(found[0]):04X}_", text) or None
+    cell.data_type = "s"
+    cell.number_format = "@"
 
 
 def matching(cells: pd.Series, pattern: re.Pattern[str]) -> pd.Series:

@@ -86,17 +86,19 @@ def _from_bare_types(tags: pd.Series, starts: pd.Series) -> pd.Series | None:
     return ("B-" + tags).mask(goes_on, "I-" + tags).mask(outside, "O")
 
 
-def normalised(tags: pd.Series, starts: pd.Series, where: str, whole: bool = True) -> pd.Series:
+def normalised(tags: pd.Series, starts: pd.Series, where: str) -> pd.Series:
     """Labels in composed form, with entity tags in their usual spelling. NaN is no label.
 
-    Entities with no O anywhere were marked alone, so their blanks become O, if the labelling
-    is `whole`. A refusal names its place as `where` and the tag's index.
+    A refusal names its place as `where` and the tag's index.
     """
     tags = _with_usual_outside(tags.str.normalize("NFC"), where)
     entities = _marked(tags, where)
     if entities is None:
         entities = _from_bare_types(tags, starts)
-    if entities is None:
-        return tags
-    marked_alone = whole and not (entities == "O").any()
-    return entities.fillna("O") if marked_alone else entities
+    return tags if entities is None else entities
+
+
+def with_outside(tags: pd.Series) -> pd.Series:
+    """Entities with no O anywhere were marked alone, so the blanks among them are O."""
+    marked_alone = are_entities(tags.unique()) and not (tags == "O").any()
+    return tags.fillna("O") if marked_alone else tags

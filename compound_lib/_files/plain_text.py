@@ -1,50 +1,113 @@
-"""Text with no tags, cut into words."""
+"""Text with no tags, cut into sentences and words."""
 
+from itertools import pairwise
 from pathlib import Path
 
+import pandas as pd
 import regex
 
+from compound_lib._cutting.cutter import Cutter, Sentence
+from compound_lib._cutting.spacing import BLANKS, are_unspaced
+from compound_lib._errors import InputError, warn
 from compound_lib._files.token_columns import NOTE
-from compound_lib._files.token_file import NOTHING, Lines, Rows, TokenFile, cell_table
+from compound_lib._files.token_file import Lines, TokenFile, cell_table
 from compound_lib._files.token_layout import TOKEN
 
-WORD_BOUNDARY = regex.compile(r"(?V1w)\b")  # Unicode's, from its annex 29
-PUNCTUATION = regex.compile(r"(?V1)[\p{P}--['’#@%&*/_-]]")  # these others often belong to a word
+WAYS_TO_READ = "text", "lines", "paragraphs", "tokens"
+LONE_MARK = regex.compile(r"(?<!\S)[.,。，、،](?!\S)")
+ATTACHED_MARK = regex.compile(r"""\w[.,،?!)”"](?!\S)|\w[。，、]|(?<!\S)[(“"]\w""")
+ENDS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…|][\p{P}\p{Cf}\s]*$")
+HAS_STOP = regex.compile(r"\p{Sentence_Terminal}")
+NO_SINGLE_WORD = regex.compile(r"(?V1)\w[\p{Sentence_Terminal}--.]|.{30}")
 
 
-def _split_off_punctuation(chunk: str) -> list[str]:
-    """Only at the two ends, so that ng'ombe, 3.5 and well-known stay whole."""
-    parts = [part for part in WORD_BOUNDARY.split(chunk) if part]
-    inner = [at for at, part in enumerate(parts) if not PUNCTUATION.fullmatch(part)]
-    if not inner:
-        return [chunk]
-    return [*parts[: inner[0]], "".join(parts[inner[0] : inner[-1] + 1]), *parts[inner[-1] + 1 :]]
+def is_tokenised(lines: list[str]) -> bool:
+    """Whether nearly all full stops and commas stand alone, as in a text that was cut."""
+    text = "\n".join(lines[:5000])
+    return len(LONE_MARK.findall(text)) > 4 * len(ATTACHED_MARK.findall(text))
 
 
-def read_plain_text(path: Path, lines: Lines, tokenised: bool = False) -> TokenFile:
-    """A sentence a line, or a word a line if no line has more and blank lines divide them.
+def _looks_wrapped(lines: list[str]) -> bool:
+    """Whether a text with full stops has mostly long lines that run on without one."""
+    filled = [line for line in lines[:5000] if line.strip()]
+    followed = [line for line, after in pairwise(lines[:5000]) if line.strip() and after.strip()]
+    if len(followed) < 2:
+        return False
+    width = pd.Series(map(len, filled)).quantile(0.9)
+    run_on = [
+        line for line in followed if len(line) > 0.6 * width and not ENDS_SENTENCE.search(line)
+    ]
+    with_stops = [line for line in filled if HAS_STOP.search(line)]
+    return len(run_on) > len(followed) / 2 and len(with_stops) > len(filled) / 6
 
-    A line with a full stop or a comma that stands alone is tokenised already, and so is a file in
-    which nearly all of them do. Column 2 has what CoNLL-U says of the space after a word.
-    """
+
+def _paragraphs(lines: Lines) -> Lines:
+    """Each run of lines as one, under the number of its first."""
+    paragraphs: list[tuple[int, list[str]]] = []
+    last = -1
+    for number, line in lines:
+        text = line.strip()
+        if not text:
+            continue
+        if number == last + 1:
+            parts = paragraphs[-1][1]
+            is_tight = regex.search(r"\w-$", parts[-1]) or are_unspaced(parts[-1], text)
+            parts.append(text if is_tight else f" {text}")
+        else:
+            paragraphs.append((number, [text]))
+        last = number
+    return [(number, "".join(parts)) for number, parts in paragraphs]
+
+
+def _word_on_each_line(path: Path, lines: Lines, comments: Lines) -> TokenFile | None:
+    """If no line has more than a word, and blank lines or comments divide the sentences."""
+    rows = []
+    remarks = []
+    for number, line in lines:
+        chunks = TOKEN.findall(line)
+        if len(chunks) > 1 and chunks[0] != "#":
+            return None
+        if len(chunks) > 1:
+            remarks.append((number, line))
+        else:
+            rows.append((number, chunks))
+    words = [chunks[0] for _, chunks in rows if chunks]
+    marks = "".join("w" if chunks else " " for _, chunks in rows).strip()
+    is_divided = " " in marks or (comments and marks)
+    if not is_divided or len([*filter(NO_SINGLE_WORD.search, words)]) > 0.2 * len(words):
+        return None
+    return TokenFile(path, "text", *cell_table(path, rows), comments=sorted(comments + remarks))
+
+
+def as_file(
+    path: Path, sentences: list[Sentence], numbers: list[int], comments: Lines
+) -> TokenFile:
+    """`numbers` has the number in the file of each line that was cut."""
+    if not sentences:
+        raise InputError(f"{path} holds no words.")
+    index = [numbers[sentence.line] for sentence in sentences for _ in sentence.words]
+    words = [word for sentence in sentences for word in sentence.words]
+    starts = [not at for sentence in sentences for at in range(len(sentence.words))]
+    written = [word for sentence in sentences for word in sentence.as_written]
+    cells = pd.DataFrame({1: words}, index, dtype="str")
+    return TokenFile(path, "text", cells, pd.Series(starts, index), comments=comments, cut=written)
+
+
+def read_plain_text(path: Path, lines: Lines, cutter: Cutter, read_as: str = "text") -> TokenFile:
+    """`read_as` is one of the `WAYS_TO_READ`. docs/tagger.md says what each does."""
     comments = [(number, line) for number, line in lines if NOTE.match(line)]
-    chunks = {number: TOKEN.findall(line) for number, line in lines if not NOTE.match(line)}
-    remarks = {number for number, own in chunks.items() if len(own) > 1 and own[0] == "#"}
-    plain = [(number, own) for number, own in chunks.items() if number not in remarks]
-    marks = "".join("w" if own else " " for _, own in plain).strip()
-    if all(len(own) < 2 for _, own in plain) and (" " in marks or (comments and marks)):
-        comments = sorted(comments + [lines[number - 1] for number in remarks])
-        return TokenFile(path, "text", *cell_table(path, plain), comments=comments)
-
-    ending = [chunk for own in chunks.values() for chunk in own if chunk[-1] in ".,"]
-    alone = [chunk for chunk in ending if len(chunk) == 1]
-    tokenised = tokenised or len(alone) > 0.8 * len(ending)
-    rows: Rows = []
-    for number, own in chunks.items():
-        as_it_is = tokenised or "." in own or "," in own
-        for chunk in own:
-            *joined, last = [chunk] if as_it_is else _split_off_punctuation(chunk)
-            rows += [(number, [word, "SpaceAfter=No"]) for word in joined]
-            rows.append((number, [last, NOTHING]))
-        rows.append((number, []))
-    return TokenFile(path, "text", *cell_table(path, rows), comments=comments)
+    lines = [(number, line) for number, line in lines if not NOTE.match(line)]
+    if read_as in ("text", "tokens") and (file := _word_on_each_line(path, lines, comments)):
+        return file
+    if read_as == "paragraphs":
+        lines = _paragraphs(lines)
+    texts = [line for _, line in lines]
+    tokenised = read_as == "tokens" or is_tokenised([BLANKS.sub(" ", x) for x in texts[:5000]])
+    whole_lines = read_as == "lines" or (tokenised and read_as != "paragraphs")
+    if read_as == "text" and _looks_wrapped(texts):
+        warn(
+            f"The lines of {path} look wrapped, and a line break ends a sentence. To join them, "
+            "give --read-as paragraphs; or in a notebook, set read_as to paragraphs."
+        )
+    sentences = cutter.cut(texts, whole_lines, tokenised)
+    return as_file(path, sentences, [number for number, _ in lines], comments)

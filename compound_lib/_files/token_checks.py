@@ -6,11 +6,12 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from compound_lib._errors import InputError, warn
+from compound_lib._errors import InputError, some_of, warn
+from compound_lib._files import marks
 from compound_lib._files.cells import ADVICE, ERROR, lost_cell, matching
 from compound_lib._files.downloads import pinned
 from compound_lib._files.entity_tags import are_entities
-from compound_lib._files.token_file import TokenFile
+from compound_lib._files.token_file import FEATURE, NOTHING, TokenFile
 from compound_lib._files.token_layout import TAG_LIKE
 
 MOST_WORDS = 10_000  # in a sentence
@@ -49,8 +50,9 @@ def check_reading(file: TokenFile, tags: Collection[str] | None, chosen: bool) -
     words = file.words
     lengths = file.sentences.value_counts()
     if lengths.max() > MOST_WORDS:
+        line = (file.sentences == lengths.idxmax()).idxmax()
         raise InputError(
-            f"{path}, line {lengths.idxmax()}: a sentence of {lengths.max():,} words; the limit "
+            f"{path}, line {line}: a sentence of {lengths.max():,} words; the limit "
             f"is {MOST_WORDS:,}. Are the breaks between sentences missing?"
         )
     if file.format == "text":
@@ -84,3 +86,20 @@ def check_reading(file: TokenFile, tags: Collection[str] | None, chosen: bool) -
         raise InputError(f"{where} has tags where its words should be. Put the word first. {other}")
     if tags is None and len(lengths) == 1 and (len(words) > 200 or (words == ".").sum() > 2):
         raise InputError(f"{path} is all one sentence. End each sentence with a blank line.")
+
+
+def warn_of_new_tags(file: TokenFile, column: str, tags: pd.Series) -> None:
+    """Of those that stand only where notebook 18 asked for one, since they may be typing errors."""
+    if re.search(r"(?i)\blemmas?$", column) or not file.has_suggestions(column, tags):
+        return
+    was_asked = file.to_do.isin([marks.LABEL, marks.CHECK])
+    if not was_asked.any() or not tags[~was_asked].count():
+        return
+    parts = tags.dropna()
+    if parts.str.fullmatch(FEATURE).all():
+        parts = parts.str.split("|").explode()
+    is_new = was_asked[parts.index] & ~parts.isin([NOTHING, "O", *parts[~was_asked[parts.index]]])
+    new = parts[is_new].drop_duplicates()
+    if len(new):
+        listed = some_of(f"{tag} (line {line})" for line, tag in new.items())
+        warn(f"{file.path}: these tags in {column} are new in this round, or typos: {listed}.")

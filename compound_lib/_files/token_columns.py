@@ -1,16 +1,17 @@
 """Reads a file with a word and its tags on each line, and finds what each column is for."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from compound_lib._errors import InputError
+from compound_lib._files import marks
 from compound_lib._files.cells import ERROR, are_dates
 from compound_lib._files.entity_tags import are_entities
 from compound_lib._files.tables import SPLIT_NAMES, from_spreadsheet
-from compound_lib._files.token_file import NEVER_LABELS, Lines, Rows, TokenFile, cell_table
+from compound_lib._files.token_file import Lines, Rows, Sheet, TokenFile, cell_table
 from compound_lib._files.token_layout import (
     TAG_LIKE,
     TOKEN,
@@ -69,6 +70,7 @@ def _rows(path: Path, lines: Lines, layout: Layout, header: list[str]) -> tuple[
     width = layout.width
     least = max(last_filled(cells) for _, cells in layout.sample)
     tags = {cell for _, cells in layout.sample for cell in cells[1:] if cell}
+    ours = [at for at, name in enumerate(header) if name in (marks.TO_DO, marks.SOURCE_TEXT)]
     has_begun = bool(header)
     in_sentence = False
     for number, line in lines:
@@ -77,6 +79,8 @@ def _rows(path: Path, lines: Lines, layout: Layout, header: list[str]) -> tuple[
         is_title = not has_begun and filled < min(2, least)
         fits = len(cells) >= least and filled <= width and not is_title
         may_be_comment = line.startswith("#") and cells != header and not ERROR.fullmatch(cells[0])
+        if may_be_comment and any(cells[at] for at in ours if at < len(cells)):
+            may_be_comment = False
         if may_be_comment and not (fits and _is_hashtag(line, cells, layout, tags, in_sentence)):
             comments.append((number, line.rstrip(f" \t{mark}")))
         elif not filled or cells == header or cells[0] == "-DOCSTART-":
@@ -123,7 +127,7 @@ class _Divisions:
 
     starts: pd.Series  # of sentences
     splits: pd.Series | None = None
-    numbers_sentences: bool = False
+    roles: dict[int, str] = field(default_factory=dict)
 
     def take(self, path: Path, column: pd.Series, name: str, is_leading: bool) -> bool:
         """Notes what a column of splits, sentences or positions says. False for any other."""
@@ -137,30 +141,34 @@ class _Divisions:
                 raise InputError(f"{path}, line {line}: the split must be train, dev or test.")
             self.splits = splits
             self.starts |= splits != splits.shift()
+            self.roles[column.name] = "split"
             return True
         mostly_repeats = steps is not None and (steps == 0).mean() > 0.5
         if GROUP_NAME.fullmatch(name) or mostly_repeats:
             self.starts |= group != group.shift()
-            if not name.lower().startswith("doc"):
-                self.numbers_sentences = True
+            self.roles[column.name] = "document" if name.lower().startswith("doc") else "sentence"
             return True
         if steps is not None:  # it counts the words of each sentence
             self.starts |= steps < 1
+            self.roles[column.name] = "position"
             return True
         return False
 
 
-def _check_order(path: Path, table: pd.DataFrame, names: Names, starts: pd.Series) -> None:
-    """Our own file to fill in has each word's position, which shows if rows were moved."""
-    if "suggested" not in names.values():
+def _check_order(file: TokenFile, sheet: Sheet) -> None:
+    """Each sentence that notebook 18 added has its own number, which shows if rows were moved."""
+    if not any(name.startswith(marks.SUGGESTED) for name in sheet.headings.values()):
         return
-    expected = starts.groupby(starts.cumsum()).cumcount() + 1
-    for at, name in names.items():
-        if name == "position":
-            is_moved = table[at] != expected.astype("str")
-            if is_moved.any():
-                line = is_moved.idxmax()
-                raise InputError(f"{path}, line {line}: rows were sorted or deleted. Undo that.")
+    for column in (at for at, role in sheet.roles.items() if role == "sentence"):
+        names = file.cells[column][file.starts]
+        if marks.SOURCE_TEXT in sheet.headings.values():
+            names = names[names.isin(names[file.source_texts.index])]
+        is_again = names.duplicated() & (names != "")
+        if is_again.any():
+            raise InputError(
+                f"{file.path}, line {is_again.idxmax()}: sentence {names[is_again].iloc[0]} comes "
+                "again, so the rows were sorted or moved. Undo that."
+            )
 
 
 def read_columns(
@@ -177,6 +185,7 @@ def read_columns(
 
     word = _named_word_column(path, names, words)
     in_use = [at for at in names if at != word and (names[at] or (table[at] != "").any())]
+    in_use = [at for at in in_use if not marks.NEVER_LABELS.fullmatch(names[at])]
     divisions = _Divisions(starts=pd.Series(table.index == table.index[0], table.index))
     others: list[int] = []
     for at in in_use:
@@ -188,14 +197,14 @@ def read_columns(
     word = word or others.pop(0)
 
     starts = divisions.starts
-    if not divisions.numbers_sentences:  # if they have numbers, an empty row is a stray one
+    if (
+        "sentence" not in divisions.roles.values()
+    ):  # if they have numbers, an empty row is a stray one
         starts = starts | after_blank
-    _check_order(path, table, names, starts)
     has_no_word = table[word] == ""
     if has_no_word.any():
         raise InputError(f"{path}, line {has_no_word.idxmax()}: column {word} has no word.")
 
-    others = [at for at in others if names[at].lower() not in NEVER_LABELS]
     labels = {at: names[at] or str(at) for at in others if not are_dates(table[at])}
     usual = None
     if len(labels) == 1:
@@ -204,6 +213,19 @@ def read_columns(
     elif not headings and word == 2 and layout.width == 5 and are_entities([*table[3], "B-X"]):
         usual = 3  # Universal NER, whose last two columns are notes
         labels[usual] = "entity"
-    return TokenFile(
-        path, "columns", table, starts, word, labels, usual, above + comments, divisions.splits
+    remarks = dict(comments)
+    with_words = set(table.index.tolist())
+    other_rows = {}
+    for number, line in lines:
+        is_remark = number in remarks or (number < header_line and layout.separator == " ")
+        if is_remark and layout.separator != "\t":
+            other_rows[number] = [remarks.get(number, line)]
+        elif number not in with_words:
+            other_rows[number] = cells_of(line, layout.separator, layout.quoted)
+    sheet = Sheet(header_line, names, other_rows, divisions.roles)
+    comments = above + comments
+    file = TokenFile(
+        path, "columns", table, starts, word, labels, usual, comments, divisions.splits, sheet=sheet
     )
+    _check_order(file, sheet)
+    return file

@@ -9,13 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from compound_lib._errors import InputError
+from compound_lib._files import marks
 from compound_lib._files.cells import ADVICE, ERROR, lost_cell, matching
-from compound_lib._files.entity_tags import are_entities, normalised
+from compound_lib._files.entity_tags import are_entities, normalised, with_outside
 
 FIELDS = "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"
 NOTHING = "_"
-NEVER_LABELS = "suggested", "confidence", "context", "misc:suggested"  # notebook 18 writes these
+FEATURE = re.compile(r"_|[\w\[\]]+=[^|=]+(\|[\w\[\]]+=[^|=]+)*")  # a cell of FEATS
 NAMES_TAGS = re.compile(r"ner.*|(.*[\W_])?(tag|label|[ux]?pos|chunk|entit(y|ie))s?(_?ids?)?", re.I)
+POS_NAME = re.compile("u?pos|tag", re.I)
 NEARLY_ALWAYS = 0.95  # of the words
 COMMON = 0.3  # of the words
 Lines = list[tuple[int, str]]
@@ -53,6 +55,20 @@ def cell_table(path: Path, rows: Rows) -> tuple[pd.DataFrame, pd.Series]:
 
 
 @dataclass(frozen=True)
+class Sheet:
+    """What else a file of columns has, so that rows can be added to it.
+
+    `other_rows` has the cells of each line with no word. `roles` has the columns that hold a
+    `split`, a `sentence`'s or a `document`'s name, or a word's `position`.
+    """
+
+    header_line: int
+    headings: dict[int, str]
+    other_rows: dict[int, list[str]]
+    roles: dict[int, str]
+
+
+@dataclass(frozen=True)
 class TokenFile:
     """`words`, `starts` (of sentences), `cells` and `splits` are by line. Columns count from 1.
 
@@ -69,6 +85,8 @@ class TokenFile:
     comments: Lines = field(default_factory=list)
     splits: pd.Series | None = None
     conllu: dict[int, str] | None = None  # the file's lines, if it is CoNLL-U
+    sheet: Sheet | None = None  # if it is columns
+    cut: list[str] | None = None  # the words as written, if it is running text
 
     @property
     def words(self) -> pd.Series:
@@ -76,8 +94,49 @@ class TokenFile:
 
     @property
     def sentences(self) -> pd.Series:
-        """For each word, the first line of its sentence."""
+        """For each word, the first line of its sentence; or in running text, its number."""
+        if self.cut:
+            return self.starts.cumsum()
         return self.words.index.to_series().where(self.starts).ffill().astype(int)
+
+    def column_of(self, name: str) -> int:
+        return next(at for at, own in self.names.items() if own == name)
+
+    def _marked(self, heading: str) -> pd.Series:
+        headings = self.sheet.headings if self.sheet else {}
+        found = [self.cells[at] for at, name in headings.items() if name.lower() == heading]
+        return found[0] if found else pd.Series("", self.cells.index)
+
+    @cached_property
+    def to_do(self) -> pd.Series:
+        """What notebook 18 asked for each word, or an empty text."""
+        asked = self._marked(marks.TO_DO)
+        if self.conllu and "misc" in self.names.values():
+            misc = self.cells[self.column_of("misc")]
+            asked = misc.str.extract(rf"(?i)(?:^|\|){marks.TO_DO_KEY}=([^|]+)")[0].fillna("")
+        return asked.str.lower()
+
+    def has_suggestions(self, name: str, tags: pd.Series) -> bool:
+        """Whether notebook 18 asked for the column that has this name and these tags."""
+        if self.conllu and "misc" in self.names.values():
+            misc = self.cells[self.column_of("misc")]
+            return misc.str.contains(f"{marks.suggested_key(name)}=", regex=False).any()
+        suggested = self._marked(marks.suggested_heading(name, several=True).lower())
+        return (suggested != "").any() or self._marked(marks.SUGGESTED).isin(tags).any()
+
+    @cached_property
+    def source_texts(self) -> pd.Series:
+        """For each sentence that notebook 18 added, by its first line, the text that it had."""
+        if not self.conllu:
+            texts = self._marked(marks.SOURCE_TEXT)
+            return texts[texts != ""].groupby(self.sentences[texts != ""].to_numpy()).first()
+        firsts = self.words.index[self.starts]
+        texts = {}
+        for number, comment in self.comments:
+            if comment.startswith(marks.SOURCE_COMMENT) and number < firsts[-1]:
+                first = firsts[firsts.searchsorted(number)]
+                texts[first] = comment.removeprefix(marks.SOURCE_COMMENT)
+        return pd.Series(texts, dtype="str")
 
     @cached_property
     def columns(self) -> list[str]:
@@ -91,7 +150,7 @@ class TokenFile:
             if self.conllu and name in ("feats", "misc"):
                 entries = (entry for value in values for entry in value.split("|") if "=" in entry)
                 keys |= {f"{name}:{entry.partition('=')[0]}" for entry in entries}
-        return [name for name in names + sorted(keys) if name.lower() not in NEVER_LABELS]
+        return [name for name in names + sorted(keys) if not marks.NEVER_LABELS.fullmatch(name)]
 
     def find(self, column: str) -> str | None:
         """The column's own name, from a number or a name in any letter case."""
@@ -132,20 +191,36 @@ class TokenFile:
         Unless the labelling is taken to be `whole`, a blank is never an O.
         """
         field, key = field_and_key(name, self.names.values())
-        column = next(at for at, own in self.names.items() if own == field)
+        column = self.column_of(field)
         cells = self.cells[column]
         if key:
             cells = cells.str.extract(rf"(?:^|\|){re.escape(key)}=([^|]+)", expand=False)
             cells = cells.map(unescaped, na_action="ignore").astype("str").where(cells.notna())
         cells = cells.mask(cells.isin([NOTHING, ""]))
         self._check_labels(cells, name, column)
-        tags = normalised(cells, self.starts, f"{self.path}, line", whole)
+        tags = normalised(cells, self.starts, f"{self.path}, line")
+        if whole and are_entities(tags.unique()):
+            return self._with_outside(tags)
+        is_feats = field.lower() in ("feats", "features") and not self.conllu
+        if is_feats and tags.dropna().str.fullmatch(FEATURE).all() and tags.count():
+            return tags.mask(tags.isna() & self._is_annotated(tags.notna()), NOTHING)
         if not self.conllu or not (key or name in ("feats", "misc")):
             return tags
         if are_entities(tags.unique()) or not tags.count():
             return tags
         is_filled = self.cells[column] != NOTHING if field == "feats" else tags.notna()
         return tags.mask(tags.isna() & self._is_annotated(is_filled), NOTHING)
+
+    def _with_outside(self, tags: pd.Series) -> pd.Series:
+        """A sentence that notebook 18 added has no label at all, until someone has begun it."""
+        is_added = self.sentences.isin(self.source_texts.index)
+        if not is_added.any():
+            return with_outside(tags)
+        yours = tags[~is_added]
+        if (yours == "O").any() or not yours.count():
+            return tags
+        is_begun = tags.notna().groupby(self.sentences).transform("any")
+        return tags.mask(tags.isna() & (is_begun | ~is_added), "O")
 
     def variety(self, name: str) -> int:
         """The number of different labels in a column, or 0 if it cannot be read as labels."""
@@ -161,9 +236,10 @@ class TokenFile:
         passed over if it has a part of speech that nearly always fills the field elsewhere.
         """
         fields = [at for at, own in self.names.items() if own != "misc"]
-        has_any_field = (self.cells[fields] != NOTHING).any(axis=1)
+        has_any_field = ~self.cells[fields].isin([NOTHING, ""]).all(axis=1)
         is_begun = is_filled.groupby(self.sentences).transform("any")
-        pos = self.cells[self.usual] if self.usual else pd.Series(NOTHING, self.cells.index)
+        named = [at for at, own in self.names.items() if POS_NAME.fullmatch(own)]
+        pos = self.cells[named[0]] if named else pd.Series(NOTHING, self.cells.index)
         share_filled = pos.map(is_filled[is_begun & (pos != NOTHING)].groupby(pos).mean())
         is_common = is_filled[is_begun].mean() >= COMMON  # the guide for any other part of speech
         expects_it = (share_filled >= NEARLY_ALWAYS) | (share_filled.isna() & is_common)

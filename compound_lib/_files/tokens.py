@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from compound_lib._cutting.cutter import Cutter
 from compound_lib._errors import InputError
-from compound_lib._files.plain_text import read_plain_text
+from compound_lib._files.plain_text import WAYS_TO_READ, read_plain_text
 from compound_lib._files.tables import WORKBOOKS, sheet_as_text, split_sheet
 from compound_lib._files.text import read_text
 from compound_lib._files.token_checks import check_reading
@@ -24,6 +25,7 @@ CONLLU_ROW = re.compile(
 )
 NO_WORD = re.compile(r"\d+[-.]\d+")  # the id of a multi-word token or an empty node
 HEAD = re.compile("[0-9]{0,9}|_")
+WRITTEN_BY_TAG = "confidence", "entities", "comments"  # in JSON lines, and no labels
 OTHER_FORMATS = {  # by a line that gives each away
     r"#FORMAT=WebAnno": "this is WebAnno TSV. Export the project as CoNLL-U or CoNLL 2002",
     r"<s( [^>]*)?>$": "markup such as <s> is not read. Delete it, and end each sentence with a blank line",  # noqa: E501
@@ -89,17 +91,19 @@ def _meaning_bank(path: Path, lines: Lines) -> TokenFile:
 def _json_lines(path: Path, lines: Lines, words: str | None) -> TokenFile:
     """Each line has a list of words. The first line's other lists as long are labels."""
     rows: Rows = []
+    comments = []
     keys: list[str] = []
     for number, line in (pair for pair in lines if pair[1].strip()):
         try:
-            lists = {key: value for key, value in json.loads(line).items() if type(value) is list}
+            entries = json.loads(line)
+            lists = {key: value for key, value in entries.items() if type(value) is list}
             if not keys:
                 word = next(k for k in lists if k == words or not words and WORD_NAME.fullmatch(k))
                 keys = [
                     word,
                     *(k for k in lists if len(lists[k]) == len(lists[word]) and k != word),
                 ]
-                keys = [k for k in keys if k not in ("confidence", "entities", "comments")]
+                keys = [k for k in keys if k not in WRITTEN_BY_TAG]
             cells = list(zip(*(lists[key] for key in keys), strict=True))
             if not all(str(row[0] or "").strip() for row in cells):
                 raise ValueError
@@ -112,8 +116,12 @@ def _json_lines(path: Path, lines: Lines, words: str | None) -> TokenFile:
             (number, ["" if c is None else " ".join(str(c).split()) for c in r]) for r in cells
         ]
         rows.append((number, []))
+        for key in [key for key in entries if key not in (*keys, *WRITTEN_BY_TAG)]:
+            value = entries[key]
+            shown = value if type(value) is str else json.dumps(value, ensure_ascii=False)
+            comments.append((number, " ".join(f"# {key} = {shown}".split())))
     names = dict(enumerate(keys[1:], 2))
-    return TokenFile(path, "JSON lines", *cell_table(path, rows), 1, names)
+    return TokenFile(path, "JSON lines", *cell_table(path, rows), 1, names, comments=comments)
 
 
 def _is_text(path: Path, layout: Layout, lines: Lines, tags: Collection[str]) -> bool:
@@ -162,9 +170,10 @@ def _read(
     asked: list[str],
     words: str | None,
     read_as: str | None,
+    cutter: Cutter,
 ) -> TokenFile:
-    if read_as in ("text", "tokens"):
-        return read_plain_text(path, lines, tokenised=read_as == "tokens")
+    if read_as in WAYS_TO_READ:
+        return read_plain_text(path, lines, cutter, str(read_as))
     top = [(number, line.strip()) for number, line in lines[:200] if line.strip()]
     named = top[0][1].split()[3:] if top[0][1].startswith("# global.columns") else []
     if re.match(r'\[?\s*\{\s*("|$)', top[0][1]) or {".json", ".jsonl"} & set(path.suffixes):
@@ -190,7 +199,7 @@ def _read(
         if tags is None or header[0] or read_as or words or not _is_text(path, layout, lines, tags):
             return read_columns(path, lines, layout, header, words)
     if tags is not None:
-        return read_plain_text(path, lines)
+        return read_plain_text(path, lines, cutter)
     raise InputError(
         f"{path}, line {top[0][0]}: expected CoNLL-U, columns or JSON lines, with tags."
     )
@@ -202,11 +211,12 @@ def read_tokens(
     asked: Collection[str | None] = (),
     words: str | None = None,
     read_as: str | None = None,
+    cutter: Cutter | None = None,
 ) -> TokenFile:
     """With the `tags` of a model, the file is one to tag, and may have none of its own.
 
     `words` names the column of words. It and `asked`, the other columns that the user named, help
-    to tell a header from a word.
+    to tell a header from a word. Running text is cut by the `cutter`, or else by rules.
     """
     in_workbook = split_sheet(path)[0].suffix.lower() in WORKBOOKS
     text = sheet_as_text(path, MOST_LINES) if in_workbook else read_text(path, MOST_LINES)
@@ -214,7 +224,8 @@ def read_tokens(
         raise InputError(f"{path} is empty.")
     names = [name.lower() for name in (*asked, words) if name and not name.isdigit()]
     with collector_paused():
-        file = _read(path, list(enumerate(text.split("\n"), 1)), tags, names, words, read_as)
+        lines = list(enumerate(text.split("\n"), 1))
+        file = _read(path, lines, tags, names, words, read_as, cutter or Cutter())
     if words and file.conllu and words.lower() not in ("2", "form"):
         raise InputError(f"{path} is CoNLL-U, whose words are in column 2, not in {words!r}.")
     check_reading(file, tags, chosen=bool(words))

@@ -1,9 +1,9 @@
 """Part two: tagging words, across tasks and languages. docs/api.md describes these names."""
 
-from compound_lib.tagging._choosing import choose_words
-from compound_lib.tagging._labelling import Labelling
 from compound_lib.tagging._published import PUBLISHED
+from compound_lib.tagging._rounds.choosing import choose_words
 from compound_lib.tagging._sources import load_sample, published_sources, read_inputs
+from compound_lib.tagging._tag_sets import label_types
 from compound_lib.tagging.analysis import join_splits, most_frequent_tag, sizes, usual_tags
 from compound_lib.tagging.corpora import (
     label_columns,
@@ -14,13 +14,12 @@ from compound_lib.tagging.corpora import (
 )
 from compound_lib.tagging.learners import BiGRU, FineTuned, Frozen, choose_learner
 from compound_lib.tagging.networks import our_layers
-from compound_lib.tagging.setup import combine, label_types, sentence_folds, without_sentences
+from compound_lib.tagging.setup import combine, sentence_folds, without_sentences
 
 __all__ = [
     "BiGRU",
     "FineTuned",
     "Frozen",
-    "Labelling",
     "PUBLISHED",
     "choose_learner",
     "choose_words",

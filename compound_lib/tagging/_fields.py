@@ -10,8 +10,8 @@ from compound_lib._errors import InputError
 from compound_lib._files.entity_tags import are_entities, normalised
 from compound_lib._files.token_file import FIELDS, TokenFile
 from compound_lib.tagging._labels import Labels
+from compound_lib.tagging._tag_sets import STANDARD_SETS, label_types
 from compound_lib.tagging.corpora import words_in
-from compound_lib.tagging.setup import STANDARD_SETS, label_types
 
 
 def field_for(task: str, labels: Labels) -> str:

@@ -18,16 +18,17 @@ class Labels:
     """The names of a head's outputs.
 
     Entities are learnt in BIOES, and written in their `scheme`. With `edits`, the names are rules
-    that make a word's lemma.
+    that make a word's lemma, and `dotless` says that I is the capital of ı.
     """
 
     names: list[str]
     scheme: str | None = None
     edits: bool = False
+    dotless: bool = False
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules(self.names)
+        return Rules(self.names, self.dotless)
 
     @cached_property
     def written(self) -> np.ndarray:

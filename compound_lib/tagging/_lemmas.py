@@ -23,11 +23,22 @@ def is_lemma(task: str) -> bool:
     return bool(re.search(r"(?i)\blemmas?$", task))
 
 
+def has_dotless_i(words: Sequence[str]) -> bool:
+    """Whether the words are of a language such as Turkish, in which I is the capital of ı."""
+    with_own_i = [word for word in words if "ı" in word or "İ" in word]
+    return len(with_own_i) > 0.01 * len(words)
+
+
+def lowered(word: str, dotless: bool) -> str:
+    """Python alone would leave the dot of İ as an accent on the i."""
+    return (word.replace("I", "ı") if dotless else word).replace("İ", "i").lower()
+
+
 @lru_cache(200_000)
-def rule_for(word: str, lemma: str) -> str:
+def rule_for(word: str, lemma: str, dotless: bool = False) -> str:
     word = unicodedata.normalize("NFC", word)
     lower = lemma == lemma.lower()
-    word = word.lower() if lower else word
+    word = lowered(word, dotless) if lower else word
     start, theirs, size = SequenceMatcher(None, word, lemma, autojunk=False).find_longest_match()
     shared_start = len(os.path.commonprefix([word, lemma]))
     if shared_start and shared_start >= size - 1:  # a change of ending is the likelier to recur
@@ -41,7 +52,8 @@ def rule_for(word: str, lemma: str) -> str:
 class Rules:
     """Some rules, by what they need at the two ends of a word."""
 
-    def __init__(self, rules: Sequence[str]) -> None:
+    def __init__(self, rules: Sequence[str], dotless: bool = False) -> None:
+        self.dotless = dotless
         self.by_ends = defaultdict(list)
         for number, (lower, old_start, start, old_end, end) in enumerate(map(json.loads, rules)):
             self.by_ends[lower, old_start, old_end].append((number, start, end))
@@ -51,7 +63,7 @@ class Rules:
     def lemmas(self, word: str) -> Iterator[tuple[int, str]]:
         """The number of each rule that fits the word, and the lemma that it gives."""
         word = unicodedata.normalize("NFC", word)
-        for lower, form in (False, word), (True, word.lower()):
+        for lower, form in (False, word), (True, lowered(word, self.dotless)):
             stem_starts = range(min(self.longest_start, len(form)) + 1)
             stem_ends = range(max(0, len(form) - self.longest_end), len(form) + 1)
             for first, last in product(stem_starts, stem_ends):

@@ -11,12 +11,15 @@ import pandas as pd
 from scipy.special import softmax
 from tqdm import tqdm
 
+from compound_lib._cutting.characters import Pieces
+from compound_lib._cutting.cutter import Cutter
 from compound_lib._encoders.encoder import Encoder, progress_stream
 from compound_lib._errors import InputError
-from compound_lib._files.archives import Arrays, save_model
+from compound_lib._files.archives import Arrays, save_model, under_prefix, with_prefix
 from compound_lib.tagging._labels import Labels
 from compound_lib.tagging._provenance import Source, licences_in_words, sentence_hashes, sources_of
 from compound_lib.tagging._vectors import Lookup, encode
+from compound_lib.tagging.corpora import learn_cutter
 from compound_lib.tagging.setup import Setup
 from compound_lib.tagging.spans import main_score, score_in_words, sentence_starts
 
@@ -42,6 +45,7 @@ class FittedTagger:
     record: Arrays = field(default_factory=dict, repr=False)  # of its training; it is not saved
     vectors: Lookup | None = field(default=None, repr=False)
     corpora: list[Source] = field(default_factory=list)  # formats 1 to 3 list none
+    text: pd.DataFrame | None = field(default=None, repr=False)  # until a cutter is learnt from it
 
     network: ClassVar[str]
     batch: ClassVar[int] = 10_000  # words at a time, which bounds the memory that tagging needs
@@ -53,7 +57,24 @@ class FittedTagger:
     def having_learnt(self, setup: Setup) -> Self:
         """The tagger, with a record of the corpora and the sentences that it was trained on."""
         learnt = {"sentences": np.unique(sentence_hashes(setup.train))}
-        return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt)
+        text = setup.train[setup.train.source == 0]
+        return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt, text=text)
+
+    @property
+    def pieces(self) -> Pieces | None:
+        return self.encoder.piece_starts
+
+    @cached_property
+    def cutter(self) -> Cutter:
+        """It is learnt at its first use, since most taggers of a study never meet running text."""
+        if self.text is not None:
+            return learn_cutter(self.text, self.pieces)
+        stored = under_prefix("cutter", self.arrays)
+        return Cutter(stored, self.pieces) if stored else Cutter()
+
+    def with_cutter(self) -> Self:
+        arrays = self.arrays | with_prefix("cutter", self.cutter.arrays)
+        return replace(self, arrays=arrays, text=None)
 
     @property
     def licences(self) -> str:
@@ -144,7 +165,7 @@ class FittedTagger:
         """The tagger as it is saved. It notices if an encoder in a local folder is replaced."""
         local = self.encoder.content
         probe = {"probe": encode(replace(self.encoder, bits=32), [PROBE])} if local else {}
-        return replace(self, arrays=probe | self.arrays, vectors=None)
+        return replace(self, arrays=probe | self.arrays, vectors=None).with_cutter()
 
     def description(self) -> dict[str, Any]:
         tasks = {task: asdict(labels) for task, labels in self.tasks.items()}

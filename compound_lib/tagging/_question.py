@@ -9,8 +9,7 @@ import pandas as pd
 from compound_lib._encoders.encoder import Encoder
 from compound_lib._encoders.hub import XLM_R
 from compound_lib._encoders.lookup import is_encoder
-from compound_lib._errors import InputError, reading
-from compound_lib._files.tokens import read_tokens
+from compound_lib._errors import InputError, readings
 from compound_lib._jobs.files_read import stamp
 from compound_lib._jobs.keys import digest
 from compound_lib._notebook.results import Run
@@ -22,11 +21,13 @@ from compound_lib.tagging._model import FittedTagger
 from compound_lib.tagging._parameters import TaggingParameters, by_language, language_list, listed
 from compound_lib.tagging._published import TODAYS_POS, identify, published_name
 from compound_lib.tagging._results import TaggerResults
-from compound_lib.tagging._sources import Inputs, read_inputs
+from compound_lib.tagging._rounds.labelling import Labelling
+from compound_lib.tagging._sources import Inputs, open_files, read_inputs, read_running_text
+from compound_lib.tagging._tag_sets import label_types
 from compound_lib.tagging._vectors import ContextVectors, WordVectors
-from compound_lib.tagging.corpora import CorpusFiles, label_columns, load_treebank, words_in
+from compound_lib.tagging.corpora import CorpusFiles, label_columns, learn_cutter, load_treebank
 from compound_lib.tagging.learners import tagger_job, train_and_pack, unpacked
-from compound_lib.tagging.setup import Setup, combine, label_types, sentence_texts
+from compound_lib.tagging.setup import Setup, combine, sentence_texts
 
 SUBSET_NOTICE = "a subset, not comparable with the paper"
 MOST_UNLABELLED = 500_000  # words
@@ -40,17 +41,23 @@ def _read_inputs(given: TaggingParameters) -> Inputs | None:
             raise InputError(f"{name} goes with a corpus of your own. Set data too.")
         return None
     test = Path(given.test).expanduser() if given.test else None
+    tasks = listed(given.task)
     aux = listed(given.aux)
     also = listed(given.also)
-    return read_inputs(given.data, given.task, aux, also, given.words, given.word_column, test=test)
+    return read_inputs(given.data, tasks, aux, also, given.words, given.word_column, test=test)
 
 
-def _read_unlabelled(name: str, setup: Setup) -> pd.DataFrame:
-    file = read_tokens(Path(name).expanduser(), setup.labels(setup.task).names)
-    reading.info(file.summary())
-    if len(file.words) > MOST_UNLABELLED:
-        raise InputError(f"{name} has more than {MOST_UNLABELLED:,} words, which is the limit.")
-    return words_in(file, file.path.name, "unlabelled", "words").reset_index(drop=True)
+def _read_unlabelled(given: TaggingParameters, setup: Setup) -> pd.DataFrame:
+    """It is cut as the tagger of this setup would cut it."""
+    pieces = Encoder.of(given.encoder or XLM_R).piece_starts
+    cutter = learn_cutter(setup.train[setup.train.source == 0], pieces)
+    tags = setup.labels(setup.task).names
+    words = read_running_text(Path(str(given.unlabelled)), tags, cutter, given.read_as)
+    if len(words) > MOST_UNLABELLED:
+        raise InputError(
+            f"{given.unlabelled} has more than {MOST_UNLABELLED:,} words, which is the limit."
+        )
+    return words
 
 
 def _hashes(given: TaggingParameters, data: object) -> dict[str, str]:
@@ -82,12 +89,13 @@ class Question(Study):
         notice = SUBSET_NOTICE if is_subset else ""
         super().__init__(parameters, notice, f"Data: {notice}." if notice else "")
         self.question = name
-        self.inputs = _read_inputs(parameters)
         self.unlabelled = None
-        if self.inputs:
-            setup = combine(*self.inputs)  # so that its refusals and warnings come before any work
-            if parameters.unlabelled:
-                self.unlabelled = _read_unlabelled(parameters.unlabelled, setup)
+        with readings() as self.read:
+            self.inputs = _read_inputs(parameters)
+            if self.inputs:
+                setup = combine(*self.inputs)  # its refusals and warnings come before any work
+                if parameters.unlabelled:
+                    self.unlabelled = _read_unlabelled(parameters, setup)
         data = self.inputs and (*self.inputs, self.unlabelled)
         self._hashes = _hashes(parameters, data)
 
@@ -130,16 +138,29 @@ class Question(Study):
         """More sources for the user's corpus, named as in the parameters `aux` and `also`."""
         given = self.parameters
         return read_inputs(
-            given.data, given.task, aux, also, given.words, given.word_column
+            given.data, listed(given.task)[:1], aux, also, given.words, given.word_column
         ).sources
 
     def other_columns(self) -> list[str]:
         """Those of the user's file that have several labels, and not a new one for every word."""
         given = self.parameters
-        files = CorpusFiles.open(given.data, [given.task], given.word_column, only_train=True)
-        others = [name for name in files.train.columns if name != files.choose(given.task)]
+        task = next(iter(listed(given.task)), None)
+        files = CorpusFiles.open(given.data, [task], given.word_column, only_train=True)
+        others = [name for name in files.train.columns if name != files.choose(task)]
         whole = [name for name in others if not name.startswith(("feats:", "misc:"))]
         return [n for n in whole if n == "lemma" or 1 < files.train.variety(n) < MOST_LABELS]
+
+    def labelling(
+        self, corpus: pd.DataFrame | None = None, unlabelled: pd.DataFrame | None = None
+    ) -> Labelling:
+        """A round of labelling, for the user's own files or else for these words."""
+        given = self.parameters
+        if corpus is not None:
+            return Labelling(corpus, unlabelled, given.unit)
+        if not self.inputs:
+            raise InputError("Set data to a corpus of your own.")
+        files, columns = open_files(given.data, listed(given.task), (), given.word_column)
+        return Labelling(self.inputs.corpus, self.unlabelled, given.unit, files.files, columns)
 
     def need_enough(self, words: pd.DataFrame) -> None:
         """Refuses words that are too few to judge a tagger by."""

@@ -1,16 +1,18 @@
 """Reads a user's corpus and the sources that might help it, as the commands name them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from compound_lib._errors import InputError, UnavailableError, warn
+from compound_lib._cutting.cutter import Cutter
+from compound_lib._errors import InputError, UnavailableError, reading, warn
 from compound_lib._files.archives import Arrays
 from compound_lib._files.entity_tags import are_entities
 from compound_lib._files.paths import ShortNames
+from compound_lib._files.token_sentences import as_written
 from compound_lib._files.tokens import read_tokens
 from compound_lib._jobs.cache import cached
 from compound_lib.tagging._published import (
@@ -22,15 +24,18 @@ from compound_lib.tagging._published import (
     published_files,
     published_name,
 )
+from compound_lib.tagging._tag_sets import check_size, label_types, standard_set
 from compound_lib.tagging.corpora import (
+    AS_WRITTEN,
     CorpusFiles,
     carve,
     is_file,
     label_columns,
     subset,
     task_name,
+    words_in,
 )
-from compound_lib.tagging.setup import check_size, label_types, standard_set, without_sentences
+from compound_lib.tagging.setup import without_sentences
 
 POOL = "all-languages"  # the source that pools the published corpora
 POOL_WORDS = 1000  # of each
@@ -162,6 +167,25 @@ def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.
     return subset(words, train=max(SOURCE_WORDS, len(train))) if lender else words
 
 
+def open_files(
+    data: str | Path,
+    task: str | Sequence[str] | None = None,
+    aux: Sequence[str] = (),
+    word_column: str | None = None,
+    **other_files: Path | None,
+) -> tuple[CorpusFiles, dict[str, str]]:
+    """A corpus's files, and each task's column in them."""
+    tasks: Sequence[str | None] = [task] if isinstance(task, str) else task or [None]
+    # A language or a file names no column, and may be spelt like the file's first word.
+    asked = [*tasks, *(name for name in aux if not published_name(name) and not is_file(name))]
+    files = CorpusFiles.open(data, asked, word_column)
+    for split, path in other_files.items():
+        if path:
+            file = read_tokens(path, asked=asked, words=word_column)
+            files = replace(files, files=files.files | {split: file})
+    return files, {task_name(column): column for column in map(files.choose, tasks)}
+
+
 def read_inputs(
     data: str | Path,
     task: str | Sequence[str] | None = None,
@@ -175,16 +199,8 @@ def read_inputs(
 
     `dev=FILE` or `test=FILE` takes the place of that split.
     """
-    tasks: Sequence[str | None] = [task] if isinstance(task, str) else task or [None]
-    # A language or a file names no column, and may be spelt like the file's first word.
-    asked = [*tasks, *(name for name in aux if not published_name(name) and not is_file(name))]
-    files = CorpusFiles.open(data, asked, word_column)
-    for split, path in other_files.items():
-        if path:
-            file = read_tokens(path, asked=asked, words=word_column)
-            files = replace(files, files=files.files | {split: file})
-    columns = {task_name(column): column for column in map(files.choose, tasks)}
-    corpus = subset(files.table(**columns), train=words)
+    files, columns = open_files(data, task, aux, word_column, **other_files)
+    corpus = subset(files.with_spacing(files.table(**columns)), train=words)
     for column in columns:  # before any source is downloaded
         check_size(corpus[corpus.split == "train"], column, files.name)
     sources = {}
@@ -194,6 +210,16 @@ def read_inputs(
             called = f"{name} ({kind})" if name in aux and name in also else name
             sources[short(called)] = _source(name, kind, files, corpus)
     return Inputs(corpus, sources)
+
+
+def read_running_text(
+    path: Path, tags: Collection[str], cutter: Cutter, read_as: str | None = None
+) -> pd.DataFrame:
+    """The words of a file, as `tag` reads them, as a corpus with no labels."""
+    file = read_tokens(path.expanduser(), tags, read_as=read_as, cutter=cutter)
+    reading.info(file.summary())
+    words = words_in(file, file.path.name, "train", "text").reset_index(drop=True)
+    return words.assign(**{AS_WRITTEN: as_written(file)})
 
 
 def load_sample(
@@ -207,7 +233,7 @@ def load_sample(
 
     A corpus with no test split gives the last 30% of its sentences for that. Dev is left out.
     """
-    corpus = read_inputs(name, task).corpus.drop(columns="line")
+    corpus = read_inputs(name, task).corpus.drop(columns=["line", AS_WRITTEN], errors="ignore")
     corpus = corpus.rename(columns={label_columns(corpus)[0]: called})
     if not (corpus.split == "test").any():
         corpus = carve(corpus, "test", 0.3)

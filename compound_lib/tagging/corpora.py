@@ -13,17 +13,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from compound_lib._cutting.characters import Pieces
+from compound_lib._cutting.cutter import Cutter, Sentence
 from compound_lib._errors import InputError, reading
 from compound_lib._files.downloads import published_file
 from compound_lib._files.tables import SPLITS, split_sheet
+from compound_lib._files.token_checks import warn_of_new_tags
 from compound_lib._files.token_file import TokenFile
+from compound_lib._files.token_sentences import as_written
 from compound_lib._files.tokens import read_tokens
 from compound_lib._holding_out import divide
 from compound_lib.tagging._published import LANGUAGES, PUBLISHED, identify, published_files
 from compound_lib.tagging.spans import sentence_starts
 
 WORDS = ["language", "sentence", "split", "word"]
-NOT_LABELS = *WORDS, "line", "source", "gold"
+AS_WRITTEN = "as_written"  # each word's token and the space after it, for a file that records them
+NOT_LABELS = *WORDS, AS_WRITTEN, "line", "source", "gold"
 SEMANTIC_LANGUAGES = "en", "de", "it", "nl"
 IN_FILE_NAMES = {
     "train": {"train", "training"},
@@ -121,10 +126,17 @@ class CorpusFiles:
                 )
                 read.append(column if is_key else file.choose(None if alone else column, column))
                 words[name] = file.labels(read[-1])
+                warn_of_new_tags(file, read[-1], words[name])
             if self.name not in PUBLISHED.index and reading.isEnabledFor(logging.INFO):
                 reading.info(file.summary(*read))
             parts.append(words)
         return pd.concat(parts).reset_index()
+
+    def with_spacing(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The whole `table`, with the words as written if the train file records that."""
+        written = [word for file in self.files.values() for word in as_written(file)]
+        has_record = not all(word.endswith(" ") for word in written)
+        return table.assign(**{AS_WRITTEN: written}) if has_record else table
 
 
 def task_name(column: str) -> str:
@@ -144,7 +156,7 @@ def load_corpus(name_or_path: str | Path, words: str | int | None = None) -> pd.
     """
     source = CorpusFiles.open(name_or_path, words=str(words) if words else None)
     columns = {task_name(column): column for column in source.train.columns}
-    return source.table(**columns).drop(columns="line")
+    return source.with_spacing(source.table(**columns)).drop(columns="line")
 
 
 def _read_treebank(path: Path, language: str, split: str, task: str = "pos") -> pd.DataFrame:
@@ -205,6 +217,14 @@ def sentences_of(corpus: pd.DataFrame, column: str = "word") -> list[tuple[str, 
     words = corpus[column].tolist()
     bounds = [*np.flatnonzero(sentence_starts(corpus)), len(corpus)]
     return [tuple(words[start:stop]) for start, stop in pairwise(bounds)]
+
+
+def learn_cutter(words: pd.DataFrame, pieces: Pieces | None) -> Cutter:
+    """A cutter that cuts running text as these words were cut."""
+    spaced = words.word + " "
+    written = words[AS_WRITTEN].fillna(spaced) if AS_WRITTEN in words else spaced
+    as_written = sentences_of(words.assign(word=written))
+    return Cutter.learn(list(map(Sentence, sentences_of(words), as_written)), pieces)
 
 
 def shuffled_sentences(corpus: pd.DataFrame, seed: int = 0) -> pd.Series:

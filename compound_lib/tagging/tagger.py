@@ -1,5 +1,6 @@
 """A tagger as a scikit-learn estimator over sentences."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,13 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from compound_lib._encoders.encoder import progress_stream
 from compound_lib._errors import InputError, warn
-from compound_lib._files.entity_tags import normalised
+from compound_lib._files.entity_tags import normalised, with_outside
+from compound_lib._files.plain_text import WAYS_TO_READ, is_tokenised, read_plain_text
 from compound_lib._files.token_layout import TOKEN
+from compound_lib._files.token_sentences import sentences_in
 from compound_lib._jobs.training import seed_from
 from compound_lib.tagging._model import FittedTagger
 from compound_lib.tagging._provenance import licences_in_words, sources_of
 from compound_lib.tagging._published import PUBLISHED
-from compound_lib.tagging.corpora import sentences_of, task_name
+from compound_lib.tagging.corpora import AS_WRITTEN, sentences_of, task_name
 from compound_lib.tagging.learners import choose_learner, load_tagger
 from compound_lib.tagging.setup import combine
 from compound_lib.tagging.spans import main_score, sentence_starts
@@ -33,7 +36,9 @@ def _lists(rows: Any) -> list[list[Any]]:
 def _corpus(X: Any, y: Any = None, split: str = "train") -> pd.DataFrame:
     """Words with `gold`, from lists of words and tags; or from a corpus and a column of it."""
     published = None  # the corpus that each word comes from, if it is one whose licence we know
+    written = None
     if isinstance(X, pd.DataFrame):
+        written = X[AS_WRITTEN].to_numpy() if AS_WRITTEN in X else None
         if "language" in X:
             published = X.language.where(X.language.isin(PUBLISHED.index)).to_numpy()
         for name in "sentence", "word", y:
@@ -56,8 +61,14 @@ def _corpus(X: Any, y: Any = None, split: str = "train") -> pd.DataFrame:
         rows += [(f"{split}/{at}", split, *pair) for pair in zip(words, own, strict=True)]
     words = pd.DataFrame(rows, columns=["sentence", "split", "word", "gold"], dtype="str")
     words["language"] = pd.Series(published, words.index, "str")
+    if written is not None:
+        words[AS_WRITTEN] = written
     starts = pd.Series(sentence_starts(words))
-    return words.assign(gold=normalised(words.gold, starts, "y, word")) if len(words) else words
+    return (
+        words.assign(gold=with_outside(normalised(words.gold, starts, "y, word")))
+        if len(words)
+        else words
+    )
 
 
 def _with_tasks(X: Any, y: Any, tasks: list[str], split: str = "train") -> pd.DataFrame:
@@ -167,17 +178,41 @@ class Tagger(BaseEstimator):
             raise InputError(f"No task {task!r}. This tagger has {', '.join(self.tasks_)}.")
         return task or self.model_.task
 
+    def cut(self, text: str, read_as: str = "text") -> list[list[str]]:
+        """The words of each sentence in running text, as `compound-study tag` finds them."""
+        check_is_fitted(self)
+        if read_as not in WAYS_TO_READ:
+            raise InputError(f"read_as is one of {', '.join(WAYS_TO_READ)}, not {read_as!r}.")
+        if not text.strip():
+            return []
+        lines = list(enumerate(re.split(r"\r\n|[\r\n]", text), 1))
+        file = read_plain_text(Path("the text"), lines, self.model_.cutter, read_as)
+        words = file.words.tolist()
+        return [words[own] for _, own in sentences_in(file)]
+
+    def _sentences(self, X: Any) -> Sequence[Sequence[str]]:
+        """A sentence that is given as a string is cut as a line of a file is."""
+        if isinstance(X, pd.DataFrame):
+            return sentences_of(X)
+        rows = X if isinstance(X, str) else list(X)
+        sentences: list[Sequence[str]] = [*_lists(rows)]
+        places = [at for at, row in enumerate(rows) if isinstance(row, str)]
+        lines = [rows[at] for at in places]
+        for found in self.model_.cutter.cut(lines, whole_lines=True, tokenised=is_tokenised(lines)):
+            sentences[places[found.line]] = found.words
+        return sentences
+
     def predict(self, X: Any, task: str | None = None) -> list[list[str]]:
         """The tags of each sentence, for a task: by default the first."""
         task = self._check(X, task)
-        sentences = sentences_of(X) if isinstance(X, pd.DataFrame) else _lists(X)
+        sentences = self._sentences(X)
         tags = iter(self.model_.annotate(_corpus(sentences))[task][0])
         return [[next(tags) for _ in sentence] for sentence in sentences]
 
     def predict_proba(self, X: Any) -> list[np.ndarray]:
         """For each sentence, a row per word and a column for each of `classes_`."""
         self._check(X)
-        sentences = sentences_of(X) if isinstance(X, pd.DataFrame) else _lists(X)
+        sentences = self._sentences(X)
         found = self.model_.probabilities(_corpus(sentences))[self.classes_].to_numpy()
         return np.split(found, np.cumsum([len(sentence) for sentence in sentences]))[:-1]
 

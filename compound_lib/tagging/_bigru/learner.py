@@ -116,6 +116,10 @@ class BiGRUModel(FittedTagger):
         graph.network.set_weights(self.weights)
         return [graph.read(Text(_composed(words), design.vocabulary, self._word_vectors(words)))]
 
+    @property
+    def pieces(self) -> None:
+        """It has no encoder."""
+
     def standalone(self) -> Self:
         """The tagger as it is saved, with some vectors by which to know their source again."""
         if not (design := self.design):
@@ -140,7 +144,7 @@ class BiGRUModel(FittedTagger):
             parameters=self.parameters or {"vectors": source or "none"},
             vectors=None,
             design=None,
-        )
+        ).with_cutter()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,31 @@
+"""What notebook 18 writes into a user's file, beside their own words and labels.
+
+In a table each mark is a column. In CoNLL-U the first two are keys of MISC, and the last a comment.
+"""
+
+import re
+
+TO_DO = "to do"  # one of the three words below
+SUGGESTED = "suggested"
+SOURCE_TEXT = "source text"  # of a sentence that was added, as it stood in the unlabelled text
+LABEL = "label"
+CHECK = "check"
+SKIP = "skip"
+TO_DO_KEY = "ToDo"
+SOURCE_COMMENT = "# source_text = "
+OUR_KEY = re.compile(r"Suggested\w*|ToDo")
+# Columns that never hold labels. `confidence` and `context` are from the notebook's tables.
+NEVER_LABELS = re.compile(
+    rf"(?i){SUGGESTED}( .+)?|{TO_DO}|{SOURCE_TEXT}|confidence|context"
+    rf"|misc:({OUR_KEY.pattern}|Spaces(After|Before))"
+)
+
+
+def suggested_heading(column: str, several: bool) -> str:
+    return f"{SUGGESTED} {column}" if several else SUGGESTED
+
+
+def suggested_key(field: str) -> str:
+    """Such as SuggestedXPOS, which says where the tag belongs."""
+    name, _, key = field.partition(":")
+    return re.sub(r"\W", "_", f"Suggested{name.upper()}{key and '_'}{key}")
