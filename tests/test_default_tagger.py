@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from corpora import english_corpus, invented_corpus, write
 from hypothesis import given
@@ -14,7 +15,9 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from compound_lib import CompoundClassifier, Tagger, load_corpus
 from compound_lib._errors import InputError
 from compound_lib._jobs.compiled import forget_graphs
+from compound_lib.tagging._agreement import agreeing, permitted
 from compound_lib.tagging._frozen.learner import Frozen
+from compound_lib.tagging._labels import Labels
 from compound_lib.tagging._lemmas import Rules, has_dotless_i, rule_for
 from compound_lib.tagging._sources import read_inputs
 from compound_lib.tagging._vectors import ContextVectors
@@ -73,6 +76,20 @@ def test_the_two_capital_is_of_turkish():
     rules = Rules([rule_for("Evler", "ev", dotless=True)], dotless=True)
     assert [dict(rules.lemmas(word))[0] for word in ("İzler", "Işler")] == ["iz", "ış"]
     assert has_dotless_i(["ev", "kaldı"]) and not has_dotless_i(["It"] * 200 + ["İzmir"])
+
+
+def test_a_word_gets_only_features_that_its_part_of_speech_permits():
+    feats = ["Case=Gen", "Case=Nom", "Mood=Ind"]
+    tasks = {"upos": Labels(["NOUN", "VERB"]), "feats": Labels(feats)}
+    tables = permitted(tasks, pd.DataFrame({"upos": ["NOUN", "VERB"], "feats": feats[1:]}))
+    scores = [np.log([[0.6, 0.4], [0.9, 0.1]]), np.log([[0.1, 0.1, 0.8], [0.3, 0.1, 0.6]])]
+
+    def best(**kept):
+        return [own.argmax(axis=1).tolist() for own in agreeing(scores, tasks, tables, kept)]
+
+    assert best() == [[1, 0], [2, 0]]
+    assert best(upos=pd.Series([None, "VERB"])) == [[1, 1], [2, 2]]
+    assert best(feats=pd.Series(["Case=Nom", None])) == [[0, 0], [1, 0]]
 
 
 def test_three_tasks_fill_three_fields_and_each_is_scored(cli):

@@ -49,10 +49,9 @@ def _tokens_shown(sentences: Sequence[Sentence]) -> Iterator[_Token]:
     guesses = guessed_spacing([[token.text for token in own] for own in tokens])
     for own, guessed in zip(tokens, guesses, strict=True):
         has_record = not all(token.space for token in own)
-        for at, token in enumerate(own):
-            is_final = at == len(own) - 1
-            space = token.space if has_record else guessed[at]
-            yield token._replace(space=space, is_final=is_final)
+        for at, shown in enumerate(own):
+            space = shown.space if has_record else guessed[at]
+            yield shown._replace(space=space, is_final=at == len(own) - 1)
 
 
 def _odds(by_rule: np.ndarray, odds: float) -> np.ndarray:
@@ -89,7 +88,7 @@ class Cutter:
     def learn(cls, sentences: Sequence[Sentence], pieces: Pieces | None = None) -> "Cutter":
         """The sentences are read as one long line."""
         sizes = np.cumsum([len(sentence.words) for sentence in sentences])
-        tokens = list(_tokens_shown(sentences[: np.searchsorted(sizes, MOST_LEARNT) + 1]))
+        tokens = list(_tokens_shown(sentences[: int(sizes.searchsorted(MOST_LEARNT)) + 1]))
         if not tokens:
             return cls()
         line = "".join(token.text + token.space for token in tokens)
@@ -175,7 +174,7 @@ class Cutter:
 
         Text that is `tokenised` is cut at its spaces alone.
         """
-        sentences = []
+        sentences: list[Sentence] = []
         for batch in _batches(lines):
             plain = {at: BLANKS.sub(" ", lines[at]).strip(" ") for at in batch}
             filled = [at for at in batch if plain[at]]

@@ -20,7 +20,9 @@ QUOTATION = regex.compile(r"(?<!\w)['‘](?=\w)(?:(?! ['‘]).){1,300}?(?<=\S)['
 WHOLE = regex.compile(ADDRESS)  # no corpus shows enough of these to learn from
 FULL_STOP = regex.compile(r"\p{Sentence_Terminal}+")
 CLOSING = regex.compile(r"""[\p{Pe}\p{Pf}\p{Pi}"']+""")
-GOES_ON = regex.compile(r"[\p{Ll}\p{Terminal_Punctuation}]")
+GOES_ON = regex.compile(r"\p{Terminal_Punctuation}")
+SHORTENED = regex.compile(r"\p{Lu}|[B-DF-HJ-NP-TVWXZb-df-hj-np-tvwxz][b-df-hj-np-tvwxz]{1,3}")  # Dr
+SHORT = 4  # letters in a word that may be an abbreviation
 
 
 def token_ends(text: str) -> np.ndarray:
@@ -40,11 +42,23 @@ def sentence_ends(tokens: list[str], spaced: np.ndarray) -> np.ndarray:
         last = stop
         while last + 2 < len(tokens) and _closes(tokens[last + 1], spaced[last]):
             last += 1
-        before = tokens[stop - 1]
-        is_initial = tokens[stop] == "." and len(before) == 1 and before.isupper()
         is_set_off = spaced[last] or not tokens[stop].isascii()
-        ends[last] = is_set_off and not is_initial and not GOES_ON.match(tokens[last + 1])
+        is_numbering = tokens[stop - 1].isdigit() and (stop < 2 or ends[stop - 2])
+        if is_set_off and not is_numbering:
+            ends[last] = _is_final(tokens[stop - 1], tokens[stop : last + 1], tokens[last + 1])
     return ends
+
+
+def _is_final(word: str, marks: list[str], following: str) -> bool:
+    """Whether the marks after a word end its sentence. A full stop may shorten the word instead."""
+    if GOES_ON.match(following):
+        return False
+    if marks == ["."] and SHORTENED.fullmatch(word):
+        return False
+    may_be_short = marks[0].startswith("..") or (marks[0] == "." and len(word) <= SHORT)
+    if following[0].islower():
+        return len(marks) == 1 and not may_be_short
+    return not (following[0].isdigit() and may_be_short)
 
 
 def _closes(token: str, after_space: bool) -> bool:

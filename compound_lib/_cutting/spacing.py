@@ -7,6 +7,7 @@ written add up to the text.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import regex
 
@@ -83,7 +84,7 @@ def guessed_spacing(sentences: Sequence[Sequence[str]]) -> list[list[str]]:
     for sentence in sentences:
         in_quotes = False
         spaces.append([])
-        for word, following in zip(sentence, [*sentence[1:], ""], strict=True):
+        for word, following in pairwise([*sentence, ""]):
             if word == '"':
                 in_quotes = not in_quotes
             is_last_letter = not following and word[-1:].isalpha()

@@ -16,6 +16,7 @@ from compound_lib._cutting.cutter import Cutter
 from compound_lib._encoders.encoder import Encoder, progress_stream
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays, save_model, under_prefix, with_prefix
+from compound_lib.tagging._agreement import agreeing, permitted
 from compound_lib.tagging._labels import Labels
 from compound_lib.tagging._provenance import Source, licences_in_words, sentence_hashes, sources_of
 from compound_lib.tagging._vectors import Lookup, encode
@@ -58,6 +59,7 @@ class FittedTagger:
         """The tagger, with a record of the corpora and the sentences that it was trained on."""
         learnt = {"sentences": np.unique(sentence_hashes(setup.train))}
         text = setup.train[setup.train.source == 0]
+        learnt |= with_prefix("permitted", permitted(self.tasks, text))
         return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt, text=text)
 
     @property
@@ -130,10 +132,11 @@ class FittedTagger:
         """
         found = {task: (np.empty(len(words), object), np.empty(len(words))) for task in self.tasks}
         for rows, scores in self._in_batches(words):
+            given = {task: tags[rows] for task, tags in (kept or {}).items()}
+            scores = agreeing(scores, self.tasks, under_prefix("permitted", self.arrays), given)
             for (task, labels), logits in zip(self.tasks.items(), scores, strict=True):
-                given = kept[task][rows] if kept and task in kept else None
                 tags, confidence = found[task]
-                tags[rows], confidence[rows] = labels.decode(logits, words[rows], given)
+                tags[rows], confidence[rows] = labels.decode(logits, words[rows], given.get(task))
         return found
 
     def tag(self, words: pd.DataFrame) -> np.ndarray:

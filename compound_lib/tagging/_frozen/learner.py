@@ -1,7 +1,7 @@
 """The default learner: a light network that reads a frozen encoder's vectors, and spelling."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
@@ -66,19 +66,20 @@ class FrozenModel(FittedTagger):
                 own += outputs[first : first + about["readers"]]
         return found
 
+    def evidence(
+        self, vectors: np.ndarray, ids: np.ndarray, words: pd.DataFrame
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        memories = [under_prefix(f"task/{at}", self.arrays) for at in range(len(self.tasks))]
+        return trust.evidence(self.readings(vectors, ids), words, [*self.tasks.values()], memories)
+
     def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
         vectors = self.vectors(words) if self.vectors else encode(self.encoder, sentences_of(words))
         if "features" not in self.arrays:  # format 2 had one reader, of the vectors alone
             return [own for (own,) in self.readings(vectors, np.zeros(0))]
-        readings = self.readings(
-            vectors, feature_ids(spelling_features(words), self.arrays["features"])
-        )
-        scores = []
-        for at, labels in enumerate(self.tasks.values()):
-            memory = under_prefix(f"task/{at}", self.arrays)
-            found, seen = trust.evidence(readings[at], words, labels, memory)
-            scores.append(trust.weighed(found, seen, memory["trust"]))
-        return scores
+        ids = feature_ids(spelling_features(words), self.arrays["features"])
+        found = self.evidence(vectors, ids, words)
+        weights = [self.arrays[f"task/{at}/trust"] for at in range(len(self.tasks))]
+        return [trust.weighed(*own, trusted) for own, trusted in zip(found, weights, strict=True)]
 
     def standalone(self) -> Self:
         if any(self.in_keras):
@@ -182,12 +183,11 @@ class _Training:
         arrays = {"centre": self.centre, "scale": self.scale, "features": self.known}
         for number, network in enumerate(networks):
             arrays |= with_prefix(f"network/{number}", network.weights)
-        for at, (head, labels) in enumerate(zip(self.heads, self.tasks.values(), strict=True)):
-            own = self.source == 0
-            gold = np.where(usable, self.gold[:, head], -1)[own]
-            arrays |= with_prefix(
-                f"task/{at}", trust.memory_of(self.setup.train[own], gold, labels)
-            )
+        is_main = self.source == 0
+        gold = np.where(usable[:, None], self.gold[:, self.heads], -1)[is_main]
+        for at in range(len(self.tasks)):
+            memory = trust.memory_of(self.setup.train[is_main], gold, [*self.tasks.values()], at)
+            arrays |= with_prefix(f"task/{at}", memory)
         encoder = self.learner.vectors.encoder
         return FrozenModel(
             source=encoder.name,
@@ -208,7 +208,8 @@ class _Training:
     def trust_weights(self) -> list[np.ndarray]:
         """For each task. A held-out sentence leaves the sources too."""
         readers = self.alone.readers * (2 if self.with_sources else 1)
-        weights = [trust.usual_weights(readers, own) for own in self.tasks.values()]
+        tasks = [*self.tasks.values()]
+        weights = [trust.usual_weights(readers, tasks, at) for at in range(len(tasks))]
         texts = sentence_texts(self.setup.train)
         is_main = self.source == 0
         labelled = (self.gold >= 0).any(axis=1)
@@ -221,10 +222,8 @@ class _Training:
             held_out = texts.isin(texts[folds.index[folds == fold][: 10 * HELD_OUT]]).to_numpy()
             model = self.model(~held_out)
             rows = held_out & is_main
-            readings = model.readings(self.vectors[rows], self.ids[rows])
-            for at, labels in enumerate(self.tasks.values()):
-                memory = under_prefix(f"task/{at}", model.arrays)
-                found, seen = trust.evidence(readings[at], self.setup.train[rows], labels, memory)
+            evidence = model.evidence(self.vectors[rows], self.ids[rows], self.setup.train[rows])
+            for at, (found, seen) in enumerate(evidence):
                 scored[at].append((found, seen, self.gold[rows, self.heads[at]]))
         for at, parts in enumerate(scored):
             founds, seens, golds = zip(*parts, strict=True)

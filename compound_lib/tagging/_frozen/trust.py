@@ -1,76 +1,131 @@
 """Adds up the evidence for each tag, with weights that say how far to trust each kind.
 
-The kinds are the network's readers; how well a tag goes with its neighbours' likely tags; and for
-a lemma, whether it is one that training showed. Words that were seen in training get one set of
-weights, and new words another. They are fitted on held-out words, which also calibrates them.
+The kinds are the network's readers; how well a tag goes with its neighbours' likely tags, and with
+the likely tags of the other tasks; and for a lemma, whether it is one that training showed. Words
+that were seen in training get one set of weights, and new words another. They are fitted on
+held-out words, which also calibrates them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax, softmax
 
-from compound_lib._files.archives import Arrays
+from compound_lib._files.archives import Arrays, under_prefix, with_prefix
 from compound_lib._weighing import fit_weights
 from compound_lib.tagging._frozen.spelling import hashes
 from compound_lib.tagging._labels import IMPOSSIBLE, Labels
 from compound_lib.tagging.spans import sentence_starts
 
 SMOOTHING = 10  # pairs of neighbours, added to the counts of each tag as if by chance
+OWN_SMOOTHING = 1  # the same for two labels of one word, which go together far more strictly
 USUAL_WEIGHT = 0.3  # of evidence that is no reader
+LINK_WEIGHT = 0.2  # of another task's
 PULL = 10  # how strongly weights are drawn towards their usual value
 
 
-def memory_of(words: pd.DataFrame, ids: np.ndarray, labels: Labels) -> Arrays:
-    """What is counted in the training words. `ids` has their labels, with -1 for none."""
-    known = words.word[ids >= 0]
+def _links(task: int, tasks: Sequence[Labels]) -> list[tuple[int, int]]:
+    """The other tasks that tell of a task's tags, each with the place of its word: -1, 0 or 1."""
+    if tasks[task].edits:
+        return []
+    others = [other for other in range(len(tasks)) if other != task]
+    links = [(other, 0) for other in others]
+    simplest = min(range(len(tasks)), key=lambda other: len(tasks[other].names))
+    if simplest != task and not tasks[simplest].edits:
+        links += [(simplest, -1), (simplest, 1)]
+    return links
+
+
+def _has_none(starts: np.ndarray, place: int) -> np.ndarray:
+    """Whether a word's sentence has no word at that place from it."""
+    return {-1: starts, 0: np.zeros_like(starts), 1: np.roll(starts, -1)}[place]
+
+
+def _counted(theirs: np.ndarray, ours: np.ndarray, starts: np.ndarray, place: int) -> Arrays:
+    """How often each of our labels has each of theirs at that place."""
+    pairs = np.column_stack([np.roll(theirs, -place), ours])
+    together = (pairs >= 0).all(axis=1) & ~_has_none(starts, place)
+    distinct, counts = np.unique(pairs[together], axis=0, return_counts=True)
+    return {"pairs": distinct, "counts": counts}
+
+
+def memory_of(words: pd.DataFrame, ids: np.ndarray, tasks: Sequence[Labels], task: int) -> Arrays:
+    """What is counted in the training words. `ids` has each task's labels, with -1 for none."""
+    own = ids[:, task]
+    known = words.word[own >= 0]
     memory = {"seen": np.unique(hashes(known.str.lower().unique()))}
-    if labels.edits:
-        forms, options = labels.lemmas(known)
-        lemmas = {options[form].get(id, "") for form, id in zip(forms, ids[ids >= 0], strict=True)}
+    if tasks[task].edits:
+        forms, options = tasks[task].lemmas(known)
+        lemmas = {options[form].get(id, "") for form, id in zip(forms, own[own >= 0], strict=True)}
         return memory | {"lemmas": np.unique(hashes(lemmas))}
-    together = (ids[:-1] >= 0) & (ids[1:] >= 0) & ~sentence_starts(words)[1:]
-    pairs = np.column_stack([ids[:-1], ids[1:]])[together]
-    distinct, counts = np.unique(pairs, axis=0, return_counts=True)
-    return memory | {"pairs": distinct, "counts": counts}
+    starts = sentence_starts(words)
+    for other, place in _links(task, tasks):
+        memory |= with_prefix(f"{other} at {place}", _counted(ids[:, other], own, starts, place))
+    return memory | _counted(own, own, starts, -1)
 
 
-def _from_neighbours(likely: np.ndarray, starts: np.ndarray, memory: Arrays) -> list[np.ndarray]:
-    """The log of how much likelier each tag is, given the word before, and given the one after."""
-    counts = np.zeros((likely.shape[1],) * 2, "float32")
-    counts[*memory["pairs"].T] = memory["counts"]
-    found = []
-    for table, step, has_none in (counts, 1, starts), (counts.T, -1, np.roll(starts, -1)):
-        usual = (table.sum(axis=0) + 1) / (table.sum() + len(table))
-        given = (table + SMOOTHING * usual) / (table.sum(axis=1, keepdims=True) + SMOOTHING)
-        ratios = np.roll(likely, step, axis=0) @ (given / usual)
-        found.append(np.where(has_none[:, None], 0, np.log(ratios)))
-    return found
+def _table(counted: Arrays, theirs: int, ours: int) -> np.ndarray:
+    table = np.zeros((theirs, ours), "float32")
+    table[*counted["pairs"].T] = counted["counts"]
+    return table
 
 
-def evidence(
-    readers: Sequence[np.ndarray], words: pd.DataFrame, labels: Labels, memory: Arrays
-) -> tuple[np.ndarray, np.ndarray]:
-    """Kinds × words × labels, from each reader's logits; and whether each word was seen."""
-    readers = [log_softmax(x[:, : len(labels.names)], axis=1).clip(-20) for x in readers]
-    forms, distinct = pd.factorize(words.word.str.lower())
-    seen = np.isin(hashes(distinct), memory["seen"])[forms]
-    if not labels.edits:
-        likely = softmax(np.mean(readers, axis=0), axis=1)
-        return np.array([*readers, *_from_neighbours(likely, sentence_starts(words), memory)]), seen
+def _given(likely: np.ndarray, table: np.ndarray, starts: np.ndarray, place: int) -> np.ndarray:
+    """The log of how much likelier each tag is, given the `likely` tags of the word at a place."""
+    smoothing = SMOOTHING if place else OWN_SMOOTHING
+    usual = (table.sum(axis=0) + 1) / (table.sum() + table.shape[1])
+    given = (table + smoothing * usual) / (table.sum(axis=1, keepdims=True) + smoothing)
+    ratios = np.roll(likely, -place, axis=0) @ (given / usual)
+    return np.where(_has_none(starts, place)[:, None], 0, np.log(ratios))
+
+
+def _fit_of_rules(words: pd.DataFrame, labels: Labels, memory: Arrays) -> np.ndarray:
+    """For each word and rule: impossible if it does not fit, and 1 if it gives a known lemma."""
     forms, options = labels.lemmas(words.word)
     fit = np.full((len(options), len(labels.names)), IMPOSSIBLE, "float32")
     known = set(memory["lemmas"].tolist())
     for row, lemmas in zip(fit, options, strict=True):
         row[[*lemmas]] = [code in known for code in hashes(lemmas.values()).tolist()]
-    return np.array([*readers, fit[forms]]), seen
+    return fit[forms]
 
 
-def usual_weights(readers: int, labels: Labels) -> np.ndarray:
+def evidence(
+    readings: Sequence[Sequence[np.ndarray]],
+    words: pd.DataFrame,
+    tasks: Sequence[Labels],
+    memories: Sequence[Arrays],
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each task: kinds × words × labels, from its readers' logits; and which were seen."""
+    kinds = []
+    likely = []
+    for readers, labels, memory in zip(readings, tasks, memories, strict=True):
+        logs = [log_softmax(x[:, : len(labels.names)], axis=1).clip(-20) for x in readers]
+        fit = [_fit_of_rules(words, labels, memory)] if labels.edits else []
+        kinds.append(logs + fit)
+        likely.append(softmax(np.mean(logs, axis=0) + sum(fit), axis=1))
+
+    starts = sentence_starts(words)
+    forms, distinct = pd.factorize(words.word.str.lower())
+    for task, (found, memory) in enumerate(zip(kinds, memories, strict=True)):
+        size = len(tasks[task].names)
+        if not tasks[task].edits:
+            table = _table(memory, size, size)
+            found.append(_given(likely[task], table, starts, -1))
+            found.append(_given(likely[task], table.T, starts, 1))
+        for other, place in _links(task, tasks):
+            if counted := under_prefix(f"{other} at {place}", memory):  # format 3 has none
+                table = _table(counted, len(tasks[other].names), size)
+                found.append(_given(likely[other], table, starts, place))
+        yield np.array(found), np.isin(hashes(distinct), memory["seen"])[forms]
+        found.clear()
+
+
+def usual_weights(readers: int, tasks: Sequence[Labels], task: int) -> np.ndarray:
     """Those with no held-out words to go by: a row for new words, and one for seen words."""
-    others = [1.0] if labels.edits else [USUAL_WEIGHT] * 2
-    return np.tile([*[1 / readers] * readers, *others], (2, 1))
+    others = [1.0] if tasks[task].edits else [USUAL_WEIGHT] * 2
+    links = [LINK_WEIGHT] * len(_links(task, tasks))
+    return np.tile([*[1 / readers] * readers, *others, *links], (2, 1))
 
 
 def fit_trust(
