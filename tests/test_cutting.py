@@ -141,6 +141,7 @@ def test_the_ways_to_read(read):
     assert read(text, read_as="paragraphs")[1:] == ["We went along the river .", "It sank ."]
     tokenised = "Mr. Li 's well-known , he said . Yes .\nIt is ( so ) , and so . No ."
     assert read(tokenised) == tokenised.split("\n")
+    assert read("We flew to Lagos.\nThey work for UNICEF.")[1] == "They work for UNICEF ."
     assert read("我去。他来。\n\n好吗？\n") == ["我 去 。", "他 来 。", "好 吗 ？"]
 
 

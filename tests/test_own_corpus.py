@@ -1,6 +1,7 @@
 """The tagger on an encoder: its commands, its estimator, and the corpora that it reads."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,7 @@ def test_a_conllu_field_is_learnt_and_written_where_it_stood(cli, corpus, mine):
     Path("mine.conllu").write_text(text)
     Path("blank.conllu").write_text(text.replace("|name=O", "").replace("-LOC", "-PER"))
     cli("train-tagger", "--train", "mine.conllu", "--task", "misc:name", *SMALL, "--out", "model")
-    assert cli("tag", "model", "blank.conllu").stdout == text + "\n"
+    assert re.sub("(?m)^#.*\n", "", cli("tag", "model", "blank.conllu").stdout) == text + "\n"
 
 
 @pytest.mark.parametrize(

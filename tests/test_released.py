@@ -57,7 +57,8 @@ def test_a_tagger_of_format_1_gives_the_same_tags(cli, tmp_path):
     then, packed = expected("75350f3")["tagger"], STORED / "75350f3/words.tagger.xz"
     (tmp_path / "model").write_bytes(lzma.decompress(packed.read_bytes()))
     (tmp_path / "text").write_text(" ".join(then["words"]))
-    lines = cli("tag", tmp_path / "model", tmp_path / "text").stdout.splitlines()
+    output = cli("tag", tmp_path / "model", tmp_path / "text", "--read-as", "lines").stdout
+    lines = output.splitlines()
     assert [line.split("\t")[3] for line in lines if "\t" in line] == then["tags"]
 
 

@@ -68,6 +68,8 @@ def test_conllu_ranges_empty_nodes_spaces_and_hashes(read, text):
 
 def test_tagging_conllu_changes_one_column_of_the_words_and_nothing_else(read):
     before, after = CONLLU.split("\n"), as_conllu(read(CONLLU), {"upos": "abcde"}).split("\n")
+    after.remove("# text = We've 10 000")
+    after.remove("# sent_id = 2")
     assert after[len(before) :] == ["", ""]
     cells = (
         zip(a.split("\t"), b.split("\t"), strict=True) for a, b in zip(before, after, strict=False)
@@ -205,7 +207,7 @@ def test_a_column_by_number_name_or_key(read, column, tags):
 
 def test_a_tag_replaces_one_feature_and_leaves_the_others(read):
     lines = as_conllu(read(FEATURES), {"feats:Case": ["_", "Gen"]}).split("\n")
-    assert [line.split("\t")[5] for line in lines[:2]] == ["Number=Sing", "Case=Gen"]
+    assert [line.split("\t")[5] for line in lines[2:4]] == ["Number=Sing", "Case=Gen"]
 
 
 def test_among_several_columns_none_is_guessed(read):

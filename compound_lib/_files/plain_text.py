@@ -1,5 +1,6 @@
 """Text with no tags, cut into sentences and words."""
 
+from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,7 +16,9 @@ from compound_lib._files.token_layout import TOKEN
 
 WAYS_TO_READ = "text", "lines", "paragraphs", "tokens"
 LONE_MARK = regex.compile(r"(?<!\S)[.,。，、،](?!\S)")
-ATTACHED_MARK = regex.compile(r"""\w[.,،?!)”"](?!\S)|\w[。，、]|(?<!\S)[(“"]\w""")
+ATTACHED_MARK = regex.compile(r"""(?m)\w[,،?!)”"](?!\S)|\w\.$|\w[。，、]|(?<!\S)[(“"]\w""")
+INNER_STOP = regex.compile(r"\w\. ")  # it may be an abbreviation's, and so says less
+PROSE = regex.compile(r"([^\t ]+ +){3,}[^\t ]*\w\p{Sentence_Terminal}\p{P}*")
 ENDS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…|][\p{P}\p{Cf}\s]*$")
 HAS_STOP = regex.compile(r"\p{Sentence_Terminal}")
 NO_SINGLE_WORD = regex.compile(r"(?V1)\w[\p{Sentence_Terminal}--.]|.{30}")
@@ -24,7 +27,14 @@ NO_SINGLE_WORD = regex.compile(r"(?V1)\w[\p{Sentence_Terminal}--.]|.{30}")
 def is_tokenised(lines: list[str]) -> bool:
     """Whether nearly all full stops and commas stand alone, as in a text that was cut."""
     text = "\n".join(lines[:5000])
-    return len(LONE_MARK.findall(text)) > 4 * len(ATTACHED_MARK.findall(text))
+    against = 4 * len(ATTACHED_MARK.findall(text)) + len(INNER_STOP.findall(text))
+    return len(LONE_MARK.findall(text)) >= max(1, against)
+
+
+def is_prose(lines: list[str], tags: Collection[str]) -> bool:
+    """Whether most lines have several words, and end as a sentence does and in none of the tags."""
+    like_sentences = [x for x in lines if PROSE.fullmatch(x) and x.split()[-1] not in tags]
+    return len(like_sentences) > len(lines) / 2
 
 
 def _looks_wrapped(lines: list[str]) -> bool:
@@ -79,7 +89,7 @@ def _word_on_each_line(path: Path, lines: Lines, comments: Lines) -> TokenFile |
     return TokenFile(path, "text", *cell_table(path, rows), comments=sorted(comments + remarks))
 
 
-def as_file(
+def _as_file(
     path: Path, sentences: list[Sentence], numbers: list[int], comments: Lines
 ) -> TokenFile:
     """`numbers` has the number in the file of each line that was cut."""
@@ -110,4 +120,4 @@ def read_plain_text(path: Path, lines: Lines, cutter: Cutter, read_as: str = "te
             "give --read-as paragraphs; or in a notebook, set read_as to paragraphs."
         )
     sentences = cutter.cut(texts, whole_lines, tokenised)
-    return as_file(path, sentences, [number for number, _ in lines], comments)
+    return _as_file(path, sentences, [number for number, _ in lines], comments)

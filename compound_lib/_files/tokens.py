@@ -9,7 +9,7 @@ import pandas as pd
 
 from compound_lib._cutting.cutter import Cutter
 from compound_lib._errors import InputError
-from compound_lib._files.plain_text import WAYS_TO_READ, read_plain_text
+from compound_lib._files.plain_text import WAYS_TO_READ, is_prose, read_plain_text
 from compound_lib._files.tables import WORKBOOKS, sheet_as_text, split_sheet
 from compound_lib._files.text import read_text
 from compound_lib._files.token_checks import check_reading
@@ -193,7 +193,9 @@ def _read(
         telling = [number for number, line in top[:10] if re.match(sign, line)]
         if telling:
             raise InputError(f"{path}, line {telling[0]}: {advice}.")
-    if layout := find_layout(lines):
+    is_text = tags is not None and not (read_as or words) and is_prose([x for _, x in top], tags)
+    layout = None if is_text else find_layout(lines)
+    if layout:
         header = (top[0][0], named) if len(named) == layout.width else None
         header = header or find_header(path, lines, layout, asked)
         if tags is None or header[0] or read_as or words or not _is_text(path, layout, lines, tags):
