@@ -175,7 +175,7 @@ class Labelling:
                 named.append(f"the column {column}")
             else:
                 named.append(f"{field.upper()}, as {key}=…" if key else field.upper())
-        return " and ".join(named)
+        return " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
 
 
 def _rounds_before(file: TokenFile) -> int:
