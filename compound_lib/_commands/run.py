@@ -50,6 +50,7 @@ FILES = {
         "eduardofv/",
         "masakhane-io/",
         "sigmorphon/",
+        "dhgarrette/",
     ),
     "all": ("",),
 }
