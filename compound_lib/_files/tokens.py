@@ -207,6 +207,15 @@ def _read(
     )
 
 
+def lines_of(path: Path) -> Lines:
+    """Those of a text file, or the rows of a workbook with tabs between their cells."""
+    in_workbook = split_sheet(path)[0].suffix.lower() in WORKBOOKS
+    text = sheet_as_text(path, MOST_LINES) if in_workbook else read_text(path, MOST_LINES)
+    if not text.strip():
+        raise InputError(f"{path} is empty.")
+    return list(enumerate(text.split("\n"), 1))
+
+
 def read_tokens(
     path: Path,
     tags: Collection[str] | None = None,
@@ -220,14 +229,9 @@ def read_tokens(
     `words` names the column of words. It and `asked`, the other columns that the user named, help
     to tell a header from a word. Running text is cut by the `cutter`, or else by rules.
     """
-    in_workbook = split_sheet(path)[0].suffix.lower() in WORKBOOKS
-    text = sheet_as_text(path, MOST_LINES) if in_workbook else read_text(path, MOST_LINES)
-    if not text.strip():
-        raise InputError(f"{path} is empty.")
     names = [name.lower() for name in (*asked, words) if name and not name.isdigit()]
     with collector_paused():
-        lines = list(enumerate(text.split("\n"), 1))
-        file = _read(path, lines, tags, names, words, read_as, cutter or Cutter())
+        file = _read(path, lines_of(path), tags, names, words, read_as, cutter or Cutter())
     if words and file.conllu and words.lower() not in ("2", "form"):
         raise InputError(f"{path} is CoNLL-U, whose words are in column 2, not in {words!r}.")
     check_reading(file, tags, chosen=bool(words))
