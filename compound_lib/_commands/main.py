@@ -16,6 +16,7 @@ import psutil
 
 from compound_lib._errors import InputError, plain_warnings, reading
 
+WAYS_TO_READ = "text", "lines", "paragraphs", "tokens", "columns"
 QUIET_LAB = {  # else JupyterLab asks other sites for news, updates and extensions
     "--LabApp.news_url": "None",
     "--LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
@@ -185,7 +186,7 @@ def predict(
 
 
 @main.command("train-tagger")
-@click.option("--train", required=True, metavar="F", help="CoNLL-U, or a word and its tags a line.")
+@click.option("--train", metavar="F", help="CoNLL-U, or a word and its tags a line.")
 @click.option("--dev", metavar="F", type=Path, help="To score on (default: cross-validation).")
 @click.option(
     "--task", metavar="COLUMN", multiple=True, help="A number, a header, upos, lemma... Repeatable."
@@ -193,6 +194,11 @@ def predict(
 @words_option
 @click.option("--aux", metavar="SOURCE", multiple=True, help="Another task, learnt alongside.")
 @click.option("--also", metavar="SOURCE", multiple=True, help="More data for the same task.")
+@click.option("--text", metavar="FILE", multiple=True, help="Raw text in the language. Repeatable.")
+@click.option(
+    "--word-list", metavar="FILE", multiple=True, help="A word and its class on each row."
+)
+@click.option("--read-as", type=click.Choice(WAYS_TO_READ), help="How to cut --text, as for tag.")
 @click.option("--encoder", metavar="NAME", help="From Hugging Face (default: XLM-R base).")
 @click.option("--vectors", metavar="V", help="Train the paper's network on these, or on none.")
 @click.option("--fine-tune", is_flag=True, help="Train the encoder too. Slow without a GPU.")
@@ -202,8 +208,9 @@ def train_tagger(**options: Any) -> None:
     """Train a tagger in any language, and save it.
 
     A SOURCE is a COLUMN of F, a FILE, FILE#COLUMN, or a language of the published corpora.
+    With --word-list and --text, no --train is needed.
     """
-    from compound_lib._commands import tagging as commands
+    from compound_lib._commands import tagger_training as commands
 
     commands.train_tagger(**options)
 
@@ -222,7 +229,7 @@ def train_tagger(**options: Any) -> None:
 @click.option("--keep", is_flag=True, help="Fill in only the words that have no tag yet.")
 @click.option(
     "--read-as",
-    type=click.Choice(["text", "lines", "paragraphs", "tokens", "columns"]),
+    type=click.Choice(WAYS_TO_READ),
     help="lines: a sentence on each. paragraphs: wrapped lines are joined. tokens: cut at spaces "
     "alone. text or columns: if FILE could be either.",
 )

@@ -1,9 +1,7 @@
-"""`compound-study train-tagger`, `tag` and `evaluate`."""
+"""`compound-study tag` and `evaluate`."""
 
 import json
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,129 +9,19 @@ import numpy as np
 import pandas as pd
 
 from compound_lib._errors import InputError, reading, warn
-from compound_lib._files.archives import check_target
 from compound_lib._files.entity_tags import are_entities
 from compound_lib._files.token_file import NOTHING, TokenFile
 from compound_lib._files.token_output import as_columns, as_conllu, text_of
 from compound_lib._files.token_sentences import sentences_in
 from compound_lib._files.tokens import read_tokens
 from compound_lib.tagging._fields import as_read, column_of, fields_to_fill, share_known
-from compound_lib.tagging._frozen.learner import Frozen
 from compound_lib.tagging._labels import Labels
-from compound_lib.tagging._model import FORMAT, KIND, FittedTagger
-from compound_lib.tagging._provenance import licences_in_words, sources_of
-from compound_lib.tagging._sources import read_inputs
-from compound_lib.tagging.corpora import carve, label_columns, words_in
-from compound_lib.tagging.learners import Learner, choose_learner, load_tagger
-from compound_lib.tagging.setup import combine, sentence_folds, without_sentences
-from compound_lib.tagging.spans import score_in_words, sentence_starts, spans, tagging_scores
+from compound_lib.tagging._model import FittedTagger
+from compound_lib.tagging.corpora import words_in
+from compound_lib.tagging.learners import load_tagger
+from compound_lib.tagging.spans import sentence_starts, spans, tagging_scores
 
-FOLDS = 5
-ENOUGH_WORDS = 5000  # to estimate the score, folds are scored until so many words were
 Found = Mapping[str, tuple[np.ndarray, np.ndarray]]  # for each task, its tags and their confidence
-
-
-def _folds_to_score(corpus: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """The corpus, each time with another stretch of train as its dev."""
-    train = corpus[corpus.split == "train"]
-    others = corpus[corpus.split != "train"]
-    task = label_columns(corpus)[0]
-    labelled = train[task].notna()
-    folds = sentence_folds(train, task, FOLDS)
-    if folds.nunique() < 2:
-        raise InputError("Too few sentences to train on. Are the breaks between sentences missing?")
-    scored = 0
-    for fold in sorted(
-        folds.dropna().unique(), key=lambda fold: fold * 2 % FOLDS
-    ):  # from all over the file
-        if scored < ENOUGH_WORDS:
-            is_dev = folds == fold
-            scored += (is_dev & labelled).sum()
-            yield pd.concat([train.assign(split=np.where(is_dev, "dev", "train")), others])
-
-
-def _estimate(
-    learner: Learner, corpus: pd.DataFrame, sources: Mapping[str, pd.DataFrame], seed: int
-) -> list[tuple[pd.DataFrame, Found]]:
-    """Words, and their tags from a tagger that never saw them."""
-    scored: list[tuple[pd.DataFrame, Found]] = []
-    for words in _folds_to_score(corpus):
-        model = learner.fit(
-            combine(words, sources, quiet=True, outputs=label_columns(corpus)), seed
-        )
-        dev = words[words.split == "dev"]
-        scored.append((dev, model.annotate(dev)))
-    return scored
-
-
-def _warn_if_learnt(model: FittedTagger, words: pd.DataFrame, tags: np.ndarray) -> None:
-    if caution := model.too_high(words, tags):
-        warn(caution)
-
-
-def train_tagger(
-    train: str,
-    dev: Path | None,
-    task: Sequence[str],
-    words: str | None,
-    aux: Sequence[str],
-    also: Sequence[str],
-    out: Path,
-    seed: int,
-    encoder: str | None,
-    vectors: str | None,
-    fine_tune: bool,
-) -> None:
-    check_target(out, KIND, FORMAT)
-    corpus, sources = read_inputs(train, task, aux, also, word_column=words, dev=dev)
-    tasks = label_columns(corpus)
-    setup = combine(corpus, sources, outputs=tasks)
-    learner = choose_learner(encoder, vectors, fine_tune, verbose=True, tasks=len(tasks))
-
-    labelled = setup.train.dropna(subset=setup.tasks, how="all").source.value_counts()
-    sentences = setup.train.groupby("source").sentence.nunique()
-    print(f"Training on {labelled[0]:,} words ({', '.join(tasks)})", file=sys.stderr)
-    for number, (name, source) in enumerate(sources.items(), 1):
-        dropped = source.sentence.nunique() - sentences[number]
-        but = f", without {dropped:,} sentences of dev or test, or unlabelled" if dropped else ""
-        print(f"and {labelled.get(number, 0):,} of {name}{but}", file=sys.stderr)
-    if licences := licences_in_words(sources_of(setup)):
-        print(licences, file=sys.stderr)
-
-    has_dev = len(setup.dev) > 0
-    is_quick = isinstance(learner, Frozen)
-    if has_dev:
-        how = "Dev"
-        note = "" if is_quick else ", where dev also chose the epoch"
-        model = learner.fit(setup, seed)
-        held_out = corpus[corpus.split == "dev"]
-        scored: list[tuple[pd.DataFrame, Found]] = [(held_out, model.annotate(held_out))]
-    elif is_quick:
-        how = "Estimated"
-        note = ", by cross-validation"
-        learner = learner.for_job([corpus[corpus.split == "train"], setup.train])
-        scored = _estimate(learner, corpus, sources, seed)
-        model = learner.fit(setup, seed)
-    else:  # the last tenth gives the score, and the tenth before it chooses the epoch
-        how = "Estimated"
-        note = ", on the last tenth of the sentences"
-        words_left = carve(carve(corpus[corpus.split == "train"], "test", 0.1), "dev", 0.1)
-        test = corpus[corpus.split == "test"]
-        sources = {name: without_sentences(source, test) for name, source in sources.items()}
-        model = learner.fit(combine(words_left, sources, quiet=True), seed)
-        held_out = words_left[words_left.split == "test"]
-        scored = [(held_out, model.annotate(held_out))]
-    options = {"encoder": encoder, "vectors": vectors, "fine_tune": fine_tune, "random_state": seed}
-    replace(model, parameters=options).save(out)
-    held_out = pd.concat([rows for rows, _ in scored])
-    for name in (name for name in tasks if held_out[name].count()):
-        tags = np.concatenate([found[name][0] for _, found in scored])
-        score = score_in_words(held_out.assign(gold=held_out[name]), tags)
-        print(f"{how} {score}{f' for {name}' if len(tasks) > 1 else ''}{note}.")
-    if has_dev:
-        tags, _ = scored[0][1][model.task]
-        _warn_if_learnt(model, held_out.assign(gold=held_out[model.task]), tags)
-    print(f"Saved {out}")
 
 
 def _as_json_lines(file: TokenFile, found: Found, model: FittedTagger) -> str:
@@ -229,7 +117,7 @@ def evaluate(
             warn(f"{missing:,} words of {labelled} have no label in {column}, and are not scored.")
         tags = found[name][0]
         tags = as_read(tags, sentence_starts(words)) if are_entities(gold.unique()) else tags
-        if not scores:
-            _warn_if_learnt(model, words.assign(gold=gold), tags)
+        if not scores and (caution := model.too_high(words.assign(gold=gold), tags)):
+            warn(caution)
         scores[task or column] = tagging_scores(words.assign(gold=gold), tags)
     return scores

@@ -1,5 +1,6 @@
 """Part two: tagging words, across tasks and languages. docs/api.md describes these names."""
 
+from compound_lib.tagging._lexicon.loading import load_text, load_word_list
 from compound_lib.tagging._published import PUBLISHED
 from compound_lib.tagging._rounds.choosing import choose_words
 from compound_lib.tagging._sources import load_sample, published_sources, read_inputs
@@ -29,7 +30,9 @@ __all__ = [
     "label_types",
     "load_sample",
     "load_semantic_tags",
+    "load_text",
     "load_treebank",
+    "load_word_list",
     "most_frequent_tag",
     "our_layers",
     "published_sources",

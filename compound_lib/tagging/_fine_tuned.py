@@ -44,6 +44,7 @@ class FineTuned(Learner):
     vectors = None
 
     def fit(self, setup: Setup, seed: int = 0) -> TunedModel:
+        setup.refuse_lexicon()
         windows = self.encoder.windows(sentences_of(setup.train))
         lengths = np.array([len(window.ids) for window in windows])
         source = setup.train.source.to_numpy()[[window.first for window in windows]]

@@ -68,6 +68,7 @@ class TaggingParameters(RunParameters):
     words: PositiveInt | None = None
     smallest_gain: NonNegativeFloat = SMALLEST_GAIN
     unlabelled: str | None = None
+    word_list: str | None = None
     read_as: Literal["text", "lines", "paragraphs", "tokens", "columns"] | None = None
     budget: PositiveInt = 1000
     unit: Literal["sentences", "words"] = "sentences"

@@ -24,6 +24,10 @@ def sources_of(setup: Setup) -> list[Source]:
             found.append({"corpus": corpus, "licence": about.licence})
         else:
             found.append({"corpus": Path(name).name, "licence": None})
+    known = [source["corpus"] for source in found]
+    for name in (Path(name).name for name in setup.unlabelled):
+        if name not in known:
+            found.append({"corpus": name, "licence": None})
     return found
 
 

@@ -1,6 +1,7 @@
 """What a notebook on tagging opens: its parameters, the user's files, and its runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,19 @@ from compound_lib._notebook.study import Study
 from compound_lib._notebook.watch import Watch
 from compound_lib.tagging._grid import plan_grid
 from compound_lib.tagging._learner import Learner
+from compound_lib.tagging._lexicon.loading import NO_CORPUS, load_text, load_word_list, running_text
+from compound_lib.tagging._lexicon.raw_text import RawText
+from compound_lib.tagging._lexicon.sources import Source
 from compound_lib.tagging._model import FittedTagger
 from compound_lib.tagging._parameters import TaggingParameters, by_language, language_list, listed
 from compound_lib.tagging._published import TODAYS_POS, identify, published_name
 from compound_lib.tagging._results import TaggerResults
+from compound_lib.tagging._rounds.first_words import write_first_words
 from compound_lib.tagging._rounds.labelling import Labelling
-from compound_lib.tagging._sources import Inputs, open_files, read_inputs, read_running_text
+from compound_lib.tagging._sources import Inputs, open_files, read_inputs
 from compound_lib.tagging._tag_sets import label_types
 from compound_lib.tagging._vectors import ContextVectors, WordVectors
-from compound_lib.tagging.corpora import CorpusFiles, label_columns, learn_cutter, load_treebank
+from compound_lib.tagging.corpora import CorpusFiles, label_columns, load_treebank
 from compound_lib.tagging.learners import tagger_job, train_and_pack, unpacked
 from compound_lib.tagging.setup import Setup, combine, sentence_texts
 
@@ -36,28 +41,14 @@ MOST_LABELS = 500  # in a column that is worth trying as another task
 
 def _read_inputs(given: TaggingParameters) -> Inputs | None:
     if not given.data:
-        if given.test or given.unlabelled:
-            name = "test" if given.test else "unlabelled"
-            raise InputError(f"{name} goes with a corpus of your own. Set data too.")
+        if given.test:
+            raise InputError("test goes with a corpus of your own. Set data too.")
         return None
     test = Path(given.test).expanduser() if given.test else None
     tasks = listed(given.task)
     aux = listed(given.aux)
     also = listed(given.also)
     return read_inputs(given.data, tasks, aux, also, given.words, given.word_column, test=test)
-
-
-def _read_unlabelled(given: TaggingParameters, setup: Setup) -> pd.DataFrame:
-    """It is cut as the tagger of this setup would cut it."""
-    pieces = Encoder.of(given.encoder or XLM_R).piece_starts
-    cutter = learn_cutter(setup.train[setup.train.source == 0], pieces)
-    tags = setup.labels(setup.task).names
-    words = read_running_text(Path(str(given.unlabelled)), tags, cutter, given.read_as)
-    if len(words) > MOST_UNLABELLED:
-        raise InputError(
-            f"{given.unlabelled} has more than {MOST_UNLABELLED:,} words, which is the limit."
-        )
-    return words
 
 
 def _hashes(given: TaggingParameters, data: object) -> dict[str, str]:
@@ -79,6 +70,7 @@ class Question(Study):
     """A study of taggers. Making one reads the user's files, and touches no result folder.
 
     `inputs` has the corpus that `data` names with its sources, and `unlabelled` any further text.
+    `text` is that text as a source, and `word_lists` has any such lists.
     `has_full` says whether the notebook has the parameter `full`.
     """
 
@@ -89,15 +81,27 @@ class Question(Study):
         notice = SUBSET_NOTICE if is_subset else ""
         super().__init__(parameters, notice, f"Data: {notice}." if notice else "")
         self.question = name
-        self.unlabelled = None
+        self.unlabelled: pd.DataFrame | None = None
+        self.text: RawText | None = None
+        self.word_lists: dict[str, Source] = {}
         with readings() as self.read:
             self.inputs = _read_inputs(parameters)
             if self.inputs:
-                setup = combine(*self.inputs)  # its refusals and warnings come before any work
-                if parameters.unlabelled:
-                    self.unlabelled = _read_unlabelled(parameters, setup)
-        data = self.inputs and (*self.inputs, self.unlabelled)
+                combine(*self.inputs)  # so that its refusals and warnings come before any work
+            self._read_lexicon(self.inputs.corpus if self.inputs else NO_CORPUS)
+        data: object = self.inputs and (*self.inputs, self.unlabelled)
+        if self.word_lists or (self.unlabelled is not None and not data):
+            data = (data, self.unlabelled, self.word_lists)
         self._hashes = _hashes(parameters, data)
+
+    def _read_lexicon(self, corpus: pd.DataFrame) -> None:
+        given = self.parameters
+        if given.unlabelled:
+            self.unlabelled = running_text(given.unlabelled, corpus, given.encoder, given.read_as)
+            with suppress(InputError):  # it has nothing but junk and the corpus's own sentences
+                self.text = load_text(self.unlabelled, corpus)
+        for name in listed(given.word_list):
+            self.word_lists[self.short(name)] = load_word_list(name, corpus)
 
     def describe(self) -> dict[str, Any]:
         return {"hashes": self._hashes, "encoders": []}
@@ -157,10 +161,24 @@ class Question(Study):
         given = self.parameters
         if corpus is not None:
             return Labelling(corpus, unlabelled, given.unit)
+        if self.unlabelled is not None and len(self.unlabelled) > MOST_UNLABELLED:
+            raise InputError(
+                f"{given.unlabelled} has more than {MOST_UNLABELLED:,} words, which is the limit."
+            )
+        sources = ({self.text.name: self.text} if self.text else {}) | self.word_lists
         if not self.inputs:
-            raise InputError("Set data to a corpus of your own.")
+            if not (self.text and self.word_lists):
+                raise InputError("Set data; or else both unlabelled and word_list.")
+            return Labelling(NO_CORPUS, self.unlabelled, given.unit, sources)
         files, columns = open_files(given.data, listed(given.task), (), given.word_column)
-        return Labelling(self.inputs.corpus, self.unlabelled, given.unit, files.files, columns)
+        corpus = self.inputs.corpus
+        return Labelling(corpus, self.unlabelled, given.unit, sources, files.files, columns)
+
+    def ask_for_words(self, forms: pd.Series) -> str:
+        """Writes a word list to fill in, and returns its name. `forms` has each one's count."""
+        if not self.text:
+            raise InputError(f"{self.parameters.unlabelled} has no sentences to take words from.")
+        return write_first_words(forms, self.text.words, self.parameters.out)
 
     def need_enough(self, words: pd.DataFrame) -> None:
         """Refuses words that are too few to judge a tagger by."""

@@ -9,7 +9,7 @@ import regex
 
 from compound_lib._cutting.linear import RollingHash
 from compound_lib._cutting.rules import ADDRESS
-from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.corpora import AS_WRITTEN, sentences_of
 from compound_lib.tagging.spans import sentence_starts
 
 RUN = 20  # letters. Texts are compared by their runs of this length
@@ -34,7 +34,7 @@ def _runs(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
 
 def sentences_written(words: pd.DataFrame) -> list[str]:
     """Each sentence's text, in which a multiword token stands whole if the corpus records it."""
-    written = words.get("as_written", words.word).fillna(words.word)
+    written = words.get(AS_WRITTEN, words.word).fillna(words.word)
     return ["".join(sentence) for sentence in sentences_of(words.assign(word=written))]
 
 
@@ -68,6 +68,8 @@ def is_junk(words: pd.DataFrame, corpus: pd.DataFrame) -> np.ndarray:
     Such a line has far fewer letters than the `corpus` has, or markup, or comes again and again
     with other numbers, as a running head does.
     """
+    if words.empty:
+        return np.zeros(0, bool)
     sentence = sentence_starts(words).cumsum() - 1
     share = np.bincount(sentence, _letters_in(words.word)) / np.bincount(
         sentence, words.word.str.len()

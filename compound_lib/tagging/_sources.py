@@ -1,18 +1,16 @@
 """Reads a user's corpus and the sources that might help it, as the commands name them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from compound_lib._cutting.cutter import Cutter
-from compound_lib._errors import InputError, UnavailableError, reading, warn
+from compound_lib._errors import InputError, UnavailableError, warn
 from compound_lib._files.archives import Arrays
 from compound_lib._files.entity_tags import are_entities
 from compound_lib._files.paths import ShortNames
-from compound_lib._files.token_sentences import as_written
 from compound_lib._files.tokens import read_tokens
 from compound_lib._jobs.cache import cached
 from compound_lib.tagging._published import (
@@ -33,7 +31,6 @@ from compound_lib.tagging.corpora import (
     label_columns,
     subset,
     task_name,
-    words_in,
 )
 from compound_lib.tagging.setup import without_sentences
 
@@ -210,16 +207,6 @@ def read_inputs(
             called = f"{name} ({kind})" if name in aux and name in also else name
             sources[short(called)] = _source(name, kind, files, corpus)
     return Inputs(corpus, sources)
-
-
-def read_running_text(
-    path: Path, tags: Collection[str], cutter: Cutter, read_as: str | None = None
-) -> pd.DataFrame:
-    """The words of a file, as `tag` reads them, as a corpus with no labels."""
-    file = read_tokens(path.expanduser(), tags, read_as=read_as, cutter=cutter)
-    reading.info(file.summary())
-    words = words_in(file, file.path.name, "train", "text").reset_index(drop=True)
-    return words.assign(**{AS_WRITTEN: as_written(file)})
 
 
 def load_sample(

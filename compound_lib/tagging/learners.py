@@ -16,7 +16,8 @@ from compound_lib._files.archives import Arrays, load_model, under_prefix, with_
 from compound_lib._jobs.jobs import Job
 from compound_lib.tagging._bigru.learner import BiGRU, BiGRUModel
 from compound_lib.tagging._fine_tuned import FineTuned, TunedModel
-from compound_lib.tagging._frozen.learner import Frozen, FrozenModel
+from compound_lib.tagging._frozen.learner import Frozen
+from compound_lib.tagging._frozen.model import FrozenModel
 from compound_lib.tagging._labels import Labels
 from compound_lib.tagging._learner import Learner
 from compound_lib.tagging._model import FORMAT, KIND, FittedTagger

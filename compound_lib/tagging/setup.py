@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 
 import numpy as np
 import pandas as pd
 
 from compound_lib._errors import InputError, some_of, warn
+from compound_lib._files.archives import Arrays
 from compound_lib._files.entity_tags import are_entities
 from compound_lib._holding_out import assign_folds
 from compound_lib.stats import shuffled
@@ -21,6 +22,8 @@ from compound_lib.tagging._lemmas import (
     is_lemma,
     rule_for,
 )
+from compound_lib.tagging._lexicon.lexicon import shuffled_lexicon
+from compound_lib.tagging._lexicon.sources import Source, with_lexicon
 from compound_lib.tagging._tag_sets import check_labels, compare_tag_sets, fitted_to, label_types
 from compound_lib.tagging.corpora import AS_WRITTEN, WORDS, label_columns, sentences_of
 from compound_lib.tagging.spans import in_scheme, scheme_of, sentence_starts
@@ -33,7 +36,8 @@ class Setup:
     `train` has a column for each of the `tasks`, and a word trains those that it has labels for.
     Its `source` is 0 for the main corpus. `dev` and `test` have only the first task's labels, as
     `gold`. `outputs` lists the tasks that the tagger fills in, each with its scheme if it marks
-    entities. The others only help.
+    entities. The others only help. The `lexicon` has what raw text and word lists say of words,
+    and `unlabelled` has their names. With `only_listed`, all labels come from a list.
     """
 
     tasks: list[str]
@@ -41,6 +45,9 @@ class Setup:
     dev: pd.DataFrame
     test: pd.DataFrame
     outputs: dict[str, str | None]
+    lexicon: Arrays = field(default_factory=dict, repr=False)
+    unlabelled: tuple[str, ...] = ()
+    only_listed: bool = False
 
     @property
     def task(self) -> str:
@@ -73,13 +80,20 @@ class Setup:
         ids = [pd.Index(self.labels(t).names).get_indexer(self.train[t]) for t in self.tasks]
         return np.column_stack(ids).astype("int32")
 
-    def shuffled(self, seed: int, within: str = "source") -> "Setup":
-        """The control: each source's labels are shuffled, as they are learnt, and yours are not."""
+    def shuffled(self, seed: int, within: str = "source", with_text: bool = True) -> "Setup":
+        """The control: each source's labels are shuffled, as they are learnt, and yours are not.
+
+        Listed words get each other's classes, and `with_text` words get each other's vectors.
+        """
         train = self.train.copy()
         borrowed = self.train[self.train.source > 0]
         for task in self.tasks:
             train.loc[borrowed.index, task] = shuffled(borrowed[task], seed, borrowed[within])
-        return replace(self, train=train)
+        return replace(self, train=train, lexicon=shuffled_lexicon(self.lexicon, seed, with_text))
+
+    def refuse_lexicon(self) -> None:
+        if self.lexicon:
+            raise InputError("Only the default tagger learns from raw text or a word list.")
 
     def without_test_labels(self) -> "Setup":
         return replace(self, test=self.test.drop(columns="gold"))
@@ -109,7 +123,7 @@ def without_sentences(words: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame
     return words[~sentence_texts(words).isin(set(sentence_texts(others)))]
 
 
-def _labelled(words: pd.DataFrame, tasks: Sequence[str]) -> pd.DataFrame:
+def labelled_sentences(words: pd.DataFrame, tasks: Sequence[str]) -> pd.DataFrame:
     """The sentences that have a label for any of the tasks."""
     sentence = sentence_starts(words).cumsum()
     return words[np.isin(sentence, sentence[words[list(tasks)].notna().any(axis=1)])]
@@ -135,7 +149,7 @@ def _scheme(yours: pd.DataFrame, train: pd.DataFrame, task: str) -> str | None:
 
 def combine(
     corpus: pd.DataFrame,
-    sources: Mapping[str, pd.DataFrame] | None = None,
+    sources: Mapping[str, Source] | None = None,
     tasks: Sequence[str] | None = None,
     quiet: bool = False,
     outputs: Sequence[str] = (),
@@ -146,25 +160,30 @@ def combine(
     A source with a task of the corpus is more data for it, and must have the same tag set. Any
     other task gets a head of its own. Sentences of the corpus's dev and test leave the sources. The
     tagger fills in the main task, and any others in `outputs`. `quiet` omits warnings.
+    A source may also be raw text or a word list. With a list, the corpus needs no training words.
     """
-    sources = sources or {}
-    frames = [corpus, *sources.values()]
+    joined = with_lexicon(corpus, sources or {}, [*(tasks or label_columns(corpus))[:1], *outputs])
+    corpus = joined.corpus
+    frames = [corpus, *joined.labelled.values()]
     tasks = list(dict.fromkeys(tasks or [c for frame in frames for c in label_columns(frame)]))
     if not tasks or tasks[0] not in corpus:
         raise InputError(f"The corpus has no labels for the main task. It has {some_of(corpus)}.")
     task = tasks[0]
-    notes: list[str] = []
+    notes = joined.notes
     name = corpus.language.iloc[0] if len(corpus) else "The corpus"
     corpus = corpus.reset_index(drop=True)
     main = corpus[corpus.split == "train"]
     held_out = corpus[corpus.split != "train"]
-    dev = _labelled(held_out[held_out.split == "dev"], [task])
-    test = _labelled(held_out[held_out.split == "test"], [task])
+    dev = labelled_sentences(held_out[held_out.split == "dev"], [task])
+    test = labelled_sentences(held_out[held_out.split == "test"], [task])
 
     parts = []
-    for number, (called, words) in enumerate([(name, corpus), *sources.items()]):
+    for number, (called, words) in enumerate([(name, corpus), *joined.labelled.items()]):
         own = [column for column in tasks if column in words]
-        words = _labelled(words[words.split == "train"], own).reset_index(drop=True)
+        words = labelled_sentences(words[words.split == "train"], own).reset_index(drop=True)
+        if called in joined.listed and words.empty:
+            notes.append(f"No word of {called} stands in the raw text.")
+            continue
         for column in own:
             check_labels(words, column, called, notes)
         if number and words.empty:
@@ -177,7 +196,7 @@ def combine(
         part = part.assign(source=np.int16(number), sentence=sentence_starts(words))
         for column in own:
             part[column] = _as_learnt(words, column)
-            if number and column in main and not is_lemma(column):
+            if number and column in main and not is_lemma(column) and called not in joined.listed:
                 learnt = words.assign(**{column: part[column]})
                 part[column] = fitted_to(main, learnt, column, called, notes)
         parts.append(part)
@@ -205,4 +224,4 @@ def combine(
     schemes = {name: _scheme(pd.concat([main, dev]), train, name) for name in [task, *outputs]}
     dev = dev[WORDS].assign(gold=dev[task]).reset_index(drop=True)
     test = test[WORDS].assign(gold=test[task]).reset_index(drop=True)
-    return Setup(tasks, train, dev, test, schemes)
+    return Setup(tasks, train, dev, test, schemes, joined.lexicon, joined.names, joined.only_listed)

@@ -18,6 +18,8 @@ from compound_lib._files.plain_text import WAYS_TO_READ, is_tokenised, read_plai
 from compound_lib._files.token_layout import TOKEN
 from compound_lib._files.token_sentences import sentences_in
 from compound_lib._jobs.training import seed_from
+from compound_lib.tagging._lexicon.loading import read_lexicon
+from compound_lib.tagging._lexicon.sources import Source
 from compound_lib.tagging._model import FittedTagger
 from compound_lib.tagging._provenance import licences_in_words, sources_of
 from compound_lib.tagging._published import PUBLISHED
@@ -109,18 +111,24 @@ class Tagger(BaseEstimator):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: Any = None,
+        y: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         *,
         aux: Iterable[Sequence[Any]] = (),
         also: Iterable[Sequence[Any]] = (),
+        text: Any = None,
+        word_list: Any = None,
     ) -> Self:
         """`aux` and `also` list pairs like (X, y): other tasks, and more data for this one.
 
         With a corpus as `X`, `y` may list several of its columns, and the tagger learns them all.
+        `text` and `word_list` are what `load_text` and `load_word_list` take. With both, `X` and
+        `y` may be left out.
         """
+        if X is None:
+            X = []
         names = (
             y if _names_columns(X, y) else [y if isinstance(y, str) else getattr(y, "name", None)]
         )
@@ -130,12 +138,16 @@ class Tagger(BaseEstimator):
         if X_val is not None:
             corpus = pd.concat([corpus, _with_tasks(X_val, y_val, tasks, "dev")], ignore_index=True)
         corpus = corpus.assign(language=corpus.language.fillna("y"))
-        sources = {}
+        sources: dict[str, Source] = {}
         for kind, pairs in ("aux", aux), ("also", also):
             for at, pair in enumerate(pairs):
                 name = f"{kind}[{at}]"
                 words = _corpus(*pair).rename(columns={"gold": name if kind == "aux" else task})
                 sources[name] = words.assign(language=words.language.fillna(name))
+        if text is not None or word_list is not None or corpus.empty:
+            texts = [] if text is None else [text]
+            lists = [] if word_list is None else [word_list]
+            sources |= read_lexicon(corpus, texts, lists, self.encoder)
         seed = seed_from(self.random_state)
         setup = combine(corpus, sources, outputs=tasks)
         learner = choose_learner(

@@ -164,6 +164,7 @@ class BiGRU(Learner):
     name = "2016 network"
 
     def fit(self, setup: Setup, seed: int = 0) -> BiGRUModel:
+        setup.refuse_lexicon()
         if self.settings.words not in ("pretrained", "contextual") and self.vectors:
             return replace(self, vectors=None).fit(setup, seed)
         if self.settings.words in ("pretrained", "contextual") and not self.vectors:

@@ -1,17 +1,14 @@
 """The default learner: a light network that reads a frozen encoder's vectors, and spelling."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import zip_longest
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from compound_lib._errors import InputError
-from compound_lib._files.archives import under_prefix, with_prefix
+from compound_lib._files.archives import with_prefix
 from compound_lib._holding_out import assign_folds
 from compound_lib._jobs.backend import tf
 from compound_lib._jobs.compiled import recently_made
@@ -19,13 +16,12 @@ from compound_lib._jobs.keys import digest
 from compound_lib._jobs.training import train_epochs
 from compound_lib.tagging._bigru.batches import round_up
 from compound_lib.tagging._frozen import trust
-from compound_lib.tagging._frozen.graph import CHUNK, FrozenGraph, Reader, Trained
+from compound_lib.tagging._frozen.graph import CHUNK, FrozenGraph, Trained
+from compound_lib.tagging._frozen.model import FrozenModel
 from compound_lib.tagging._frozen.spelling import choose_features, feature_ids, spelling_features
-from compound_lib.tagging._frozen.steps import ACTIVATIONS, KINDS, run_steps
 from compound_lib.tagging._learner import Learner
-from compound_lib.tagging._model import FittedTagger
-from compound_lib.tagging._vectors import ContextVectors, encode
-from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging._lexicon import lexicon
+from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.networks import three_readers
 from compound_lib.tagging.setup import Setup, sentence_texts
 
@@ -42,53 +38,6 @@ HELD_OUT = 1500  # to fit the trust, folds are held out in turn until so many wo
 def steps_for(words: int, labels: int) -> int:
     steps = max(LEAST_STEPS, round_up(math.ceil(PASSES * words / BATCH), CHUNK))
     return 3 * steps if labels > MANY_LABELS else steps
-
-
-@dataclass(frozen=True)
-class FrozenModel(FittedTagger):
-    """It tags in NumPy. A network that cannot be written as plain steps tags through `in_keras`."""
-
-    in_keras: Sequence[Reader | None] = field(default=(), repr=False)
-    network = "frozen"
-
-    def readings(self, vectors: np.ndarray, ids: np.ndarray) -> list[list[np.ndarray]]:
-        """For each task, the logits of each reader of each of the networks."""
-        about = self.details
-        scaled = (vectors - self.arrays["centre"]) / self.arrays["scale"]
-        found: list[list[np.ndarray]] = [[] for _ in self.tasks]
-        for number, (program, in_keras) in enumerate(zip_longest(about["programs"], self.in_keras)):
-            if in_keras:
-                outputs = in_keras([scaled, ids])
-            else:
-                weights = under_prefix(f"network/{number}", self.arrays)
-                outputs = run_steps(program, weights, [scaled, ids])
-            for own, first in zip(found, about["first_outputs"], strict=True):
-                own += outputs[first : first + about["readers"]]
-        return found
-
-    def evidence(
-        self, vectors: np.ndarray, ids: np.ndarray, words: pd.DataFrame
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        memories = [under_prefix(f"task/{at}", self.arrays) for at in range(len(self.tasks))]
-        return trust.evidence(self.readings(vectors, ids), words, [*self.tasks.values()], memories)
-
-    def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
-        vectors = self.vectors(words) if self.vectors else encode(self.encoder, sentences_of(words))
-        if "features" not in self.arrays:  # format 2 had one reader, of the vectors alone
-            return [own for (own,) in self.readings(vectors, np.zeros(0))]
-        ids = feature_ids(spelling_features(words), self.arrays["features"])
-        found = self.evidence(vectors, ids, words)
-        weights = [self.arrays[f"task/{at}/trust"] for at in range(len(self.tasks))]
-        return [trust.weighed(*own, trusted) for own, trusted in zip(found, weights, strict=True)]
-
-    def standalone(self) -> Self:
-        if any(self.in_keras):
-            raise InputError(
-                "This network can be compared but not saved: a saved tagger holds the layers "
-                f"{', '.join(KINDS)}, with the activations {', '.join(ACTIVATIONS)}, and ends in "
-                "logits."
-            )
-        return super().standalone()
 
 
 def _draw(rows: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
@@ -123,6 +72,9 @@ class _Training:
         variance = sample.var(axis=0)
         self.centre = sample.mean(axis=0)
         self.scale = np.sqrt(variance + 0.01 * variance.mean() + 1e-6)
+        if lexicon.has_numbers(setup.lexicon):
+            self._add_lexicon()
+        self.has_list = "list/forms" in setup.lexicon
 
         # Rounded up, so that corpora can share a compiled graph. The spare outputs are never read.
         n_labels = [round_up(len(setup.labels(task).names), 32) for task in setup.tasks]
@@ -134,9 +86,21 @@ class _Training:
             return FrozenGraph.shared(learner.builder, width, n_features, n_labels[:heads])
 
         self.alone = graph_with(heads_alone)
-        self.with_sources = graph_with(len(n_labels)) if self.source.any() else None
+        self.with_sources = (
+            graph_with(len(n_labels)) if self.source.any() or self.has_list else None
+        )
 
-    def _run(self, graph: FrozenGraph, usable: np.ndarray) -> Trained:
+    def _add_lexicon(self) -> None:
+        """Its numbers are scaled already. It knows nothing of a source in another language."""
+        train = self.setup.train
+        numbers = lexicon.numbers_of(self.setup.lexicon, train.word)
+        if self.source.any():
+            numbers[~lexicon.in_same_language(train, self.setup.lexicon)] = 0
+        self.vectors = np.hstack([self.vectors, numbers])
+        self.centre = np.pad(self.centre, (0, lexicon.WIDTH))
+        self.scale = np.pad(self.scale, (0, lexicon.WIDTH), constant_values=1)
+
+    def _run(self, graph: FrozenGraph, vectors: np.ndarray, usable: np.ndarray) -> Trained:
         """Trains the graph on the `usable` words."""
         gold = self.gold[:, : graph.tasks]
         labelled = usable & (gold >= 0).any(axis=1)
@@ -157,7 +121,7 @@ class _Training:
 
         def chunk(number: int) -> float:
             now = slice(number * CHUNK, (number + 1) * CHUNK)
-            words = self.vectors[drawn[now]], self.ids[drawn[now]], gold[drawn[now]]
+            words = vectors[drawn[now]], self.ids[drawn[now]], gold[drawn[now]]
             scaling = self.centre, self.scale
             return float(
                 graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
@@ -170,17 +134,19 @@ class _Training:
     def _run_alone(self, usable: np.ndarray) -> Trained:
         """On the main corpus. That comes out the same in each arm of a trial, so it is kept."""
         rows = usable & (self.source == 0)
-        words = self.vectors[rows], self.ids[rows], self.gold[rows, : self.alone.tasks]
+        vectors = lexicon.without_lists(self.vectors) if self.has_list else self.vectors
+        words = vectors[rows], self.ids[rows], self.gold[rows, : self.alone.tasks]
         key = digest(words, self.centre, self.scale, self.seed, self.learner.learning_rate)
-        train = partial(self._run, self.alone, rows)
+        train = partial(self._run, self.alone, vectors, rows)
         return recently_made(self.alone.trained, key, train, most=FOLDS + 1)
 
     def model(self, usable: np.ndarray) -> FrozenModel:
         """Trained on the `usable` words, and with no trust yet."""
         networks = [self._run_alone(usable)]
         if self.with_sources:
-            networks.append(self._run(self.with_sources, usable))
+            networks.append(self._run(self.with_sources, self.vectors, usable))
         arrays = {"centre": self.centre, "scale": self.scale, "features": self.known}
+        arrays |= with_prefix("lexicon", self.setup.lexicon)
         for number, network in enumerate(networks):
             arrays |= with_prefix(f"network/{number}", network.weights)
         is_main = self.source == 0
@@ -209,11 +175,12 @@ class _Training:
         """For each task. A held-out sentence leaves the sources too."""
         readers = self.alone.readers * (2 if self.with_sources else 1)
         tasks = [*self.tasks.values()]
-        weights = [trust.usual_weights(readers, tasks, at) for at in range(len(tasks))]
+        listed = [bool(self.setup.lexicon.get("tags/task") == task) for task in self.tasks]
+        weights = [trust.usual_weights(readers, tasks, at, own) for at, own in enumerate(listed)]
         texts = sentence_texts(self.setup.train)
         is_main = self.source == 0
         labelled = (self.gold >= 0).any(axis=1)
-        if texts[is_main & labelled].nunique() < FOLDS:
+        if texts[is_main & labelled].nunique() < FOLDS or self.setup.only_listed:
             return weights
         folds = (assign_folds(texts[is_main & labelled], FOLDS, seed=None) + self.seed) % FOLDS
         per_fold = len(folds) / FOLDS
@@ -227,8 +194,11 @@ class _Training:
                 scored[at].append((found, seen, self.gold[rows, self.heads[at]]))
         for at, parts in enumerate(scored):
             founds, seens, golds = zip(*parts, strict=True)
-            joined = np.concatenate(founds, axis=1), np.hstack(seens), np.hstack(golds)
-            weights[at] = trust.fit_trust(*joined, weights[at])
+            found = np.concatenate(founds, axis=1)
+            gold = np.hstack(golds)
+            if self.has_list:
+                weights[at] = trust.with_list_judged(found, gold, weights[at], readers, listed[at])
+            weights[at] = trust.fit_trust(found, np.hstack(seens), gold, weights[at])
         return weights
 
 
@@ -237,8 +207,8 @@ class Frozen(Learner):
     """Each step takes a batch from the main corpus, and one from each source.
 
     So the main task trains alike with any sources. One that is smaller than the main corpus counts
-    for as much less. A source can also mislead, so a second network learns from the main corpus
-    alone, and the tagger weighs the readers of both. The last step is kept: dev chooses nothing.
+    for as much less. A source or a word list can also mislead, so a second network learns without
+    them, and the tagger weighs the readers of both. The last step is kept: dev chooses nothing.
     """
 
     vectors: ContextVectors

@@ -1,9 +1,9 @@
 """Adds up the evidence for each tag, with weights that say how far to trust each kind.
 
 The kinds are the network's readers; how well a tag goes with its neighbours' likely tags, and with
-the likely tags of the other tasks; and for a lemma, whether it is one that training showed. Words
-that were seen in training get one set of weights, and new words another. They are fitted on
-held-out words, which also calibrates them.
+the likely tags of the other tasks; whether a word list has it; and for a lemma, whether it is one
+that training showed. Words that were seen in training get one set of weights, and new words
+another. They are fitted on held-out words, which also calibrates them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,7 @@ SMOOTHING = 10  # pairs of neighbours, added to the counts of each tag as if by 
 OWN_SMOOTHING = 1  # the same for two labels of one word, which go together far more strictly
 USUAL_WEIGHT = 0.3  # of evidence that is no reader
 LINK_WEIGHT = 0.2  # of another task's
+LIST_WEIGHT = 2.0  # of a list's saying that a word has a tag
 PULL = 10  # how strongly weights are drawn towards their usual value
 
 
@@ -92,6 +93,7 @@ def _fit_of_rules(words: pd.DataFrame, labels: Labels, memory: Arrays) -> np.nda
 
 def evidence(
     readings: Sequence[Sequence[np.ndarray]],
+    listed: Sequence[np.ndarray | None],
     words: pd.DataFrame,
     tasks: Sequence[Labels],
     memories: Sequence[Arrays],
@@ -117,15 +119,40 @@ def evidence(
             if counted := under_prefix(f"{other} at {place}", memory):  # format 3 has none
                 table = _table(counted, len(tasks[other].names), size)
                 found.append(_given(likely[other], table, starts, place))
+        if (in_list := listed[task]) is not None:
+            found.append(in_list)
         yield np.array(found), np.isin(hashes(distinct), memory["seen"])[forms]
         found.clear()
 
 
-def usual_weights(readers: int, tasks: Sequence[Labels], task: int) -> np.ndarray:
+def usual_weights(readers: int, tasks: Sequence[Labels], task: int, listed: bool) -> np.ndarray:
     """Those with no held-out words to go by: a row for new words, and one for seen words."""
     others = [1.0] if tasks[task].edits else [USUAL_WEIGHT] * 2
     links = [LINK_WEIGHT] * len(_links(task, tasks))
-    return np.tile([*[1 / readers] * readers, *others, *links], (2, 1))
+    of_list = [LIST_WEIGHT] if listed else []
+    return np.tile([*[1 / readers] * readers, *others, *links, *of_list], (2, 1))
+
+
+def with_list_judged(
+    found: np.ndarray, gold: np.ndarray, usual: np.ndarray, readers: int, listed: bool
+) -> np.ndarray:
+    """The usual weights, with the share for the network that learnt a list that does best.
+
+    A list may be anything from sound to worthless, so half is no safe place to start from.
+    """
+    rows = np.flatnonzero(gold >= 0)
+    options = []
+    losses = []
+    for share in np.linspace(0, 1, 5):
+        weights = usual.copy()
+        weights[:, : readers // 2] *= 2 * (1 - share)
+        weights[:, readers // 2 : readers] *= 2 * share
+        if listed:
+            weights[:, -1] *= 2 * share
+        logs = log_softmax(np.tensordot(weights[0], found[:, rows], 1), axis=1)
+        options.append(weights)
+        losses.append(-logs[np.arange(len(rows)), gold[rows]].sum())
+    return options[np.argmin(losses)]
 
 
 def fit_trust(

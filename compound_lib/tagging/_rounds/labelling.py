@@ -1,7 +1,7 @@
 """The words that a round of labelling can ask for, and where its file goes."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from compound_lib._files import marks
 from compound_lib._files.tables import split_sheet
 from compound_lib._files.token_file import TokenFile, field_and_key
 from compound_lib.tagging._lemmas import is_lemma
+from compound_lib.tagging._lexicon.sources import Source
 from compound_lib.tagging._rounds.in_conllu import write_conllu
 from compound_lib.tagging._rounds.in_workbook import write_workbook
 from compound_lib.tagging._running_text import is_address, is_among, is_junk, sentences_written
@@ -35,6 +36,18 @@ class Round(NamedTuple):
     rows: pd.Series
 
 
+def in_context(words: pd.DataFrame, places: Iterable[int]) -> list[str]:
+    """The word at each place, in brackets between its neighbours."""
+    forms = words.word.tolist()
+    sentences = words.sentence.tolist()
+    context = []
+    for at in places:
+        near = range(max(0, at - CONTEXT), min(len(forms), at + CONTEXT + 1))
+        beside = [other for other in near if sentences[other] == sentences[at]]
+        context.append(" ".join(f"[{forms[n]}]" if n == at else forms[n] for n in beside))
+    return context
+
+
 def _as_file(corpus: pd.DataFrame) -> TokenFile:
     """For a corpus that was not read from one."""
     names = dict(enumerate(label_columns(corpus), 2))
@@ -55,6 +68,7 @@ class Labelling:
 
     A word there `is_open` if it lacks a label for one of the `tasks`, and may be asked for.
     `labels` has the same rows, and `skipped` counts the words that are skipped from now on.
+    The `setup` has the corpus with any `sources`.
     `files` are those of the corpus, by split, and `columns` has each task's name in them.
     """
 
@@ -63,13 +77,14 @@ class Labelling:
         corpus: pd.DataFrame,
         unlabelled: pd.DataFrame | None,
         unit: str,
+        sources: Mapping[str, Source] | None = None,
         files: Mapping[str, TokenFile] | None = None,
         columns: Mapping[str, str] | None = None,
     ) -> None:
         corpus = corpus if files else corpus.query("split == 'train'").reset_index(drop=True)
         self.tasks = label_columns(corpus)
         self.tag_tasks = [task for task in self.tasks if not is_lemma(task)]
-        self.setup = combine(corpus, quiet=True, outputs=self.tasks)
+        self.setup = combine(corpus, sources, quiet=True, outputs=self.tasks)
         self._files = files or {"train": _as_file(corpus)}
         self._columns = columns or {task: task for task in self.tasks}
         file = self._files["train"]
@@ -113,13 +128,7 @@ class Labelling:
 
     def in_context(self, words: pd.DataFrame, saved: Round) -> pd.DataFrame:
         """Words of the pool by their file and row, each with the `context` of its neighbours."""
-        forms = self.pool.word.tolist()
-        sentences = self.pool.sentence.tolist()
-        context = []
-        for at in self.pool.index.get_indexer(words.index):
-            near = range(max(0, at - CONTEXT), min(len(forms), at + CONTEXT + 1))
-            near_by = [other for other in near if sentences[other] == sentences[at]]
-            context.append(" ".join(f"[{forms[n]}]" if n == at else forms[n] for n in near_by))
+        context = in_context(self.pool, self.pool.index.get_indexer(words.index))
         table = words.assign(context=context, file=Path(saved.file).name)
         return table.assign(row=saved.rows[words.index].to_numpy()).set_index(["file", "row"])
 
@@ -150,11 +159,8 @@ class Labelling:
         A corpus with a file for each split gets a folder, with copies of its dev and test.
         """
         file = self._files["train"]
-        folder = Path(out or "").expanduser() / "to_label"
-        names = (f"round_{number}" for number in count(_rounds_before(file) + 1))
-        name = next(
-            n for n in names if not (folder / n).exists() and not any(folder.glob(f"{n}.*"))
-        )
+        folder = folder_in(out)
+        name = free_name(folder, "round", _rounds_before(file) + 1)
         ending = ".conllu" if file.conllu else ".xlsx"
         place = f"{name}/train{ending}" if len(self._files) > 1 else name + ending
         write = write_conllu if file.conllu else write_workbook
@@ -176,6 +182,16 @@ class Labelling:
             else:
                 named.append(f"{field.upper()}, as {key}=…" if key else field.upper())
         return " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+
+
+def folder_in(out: str | None) -> Path:
+    return Path(out or "").expanduser() / "to_label"
+
+
+def free_name(folder: Path, stem: str, first: int = 1) -> str:
+    """One that no file or folder there has, with any ending."""
+    taken = {path.name.partition(".")[0] for path in folder.glob("*")}
+    return next(f"{stem}_{number}" for number in count(first) if f"{stem}_{number}" not in taken)
 
 
 def _rounds_before(file: TokenFile) -> int:

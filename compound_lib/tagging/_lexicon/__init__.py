@@ -1,0 +1,1 @@
+"""What raw text and word lists tell the default tagger about words."""
