@@ -76,7 +76,7 @@ def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path
         "usable": sources,
         "arms": Advice.arms(sources),
     }
-    page = definitions("17", **own, rounds=1, best=None, given=TaggingParameters())
+    page = definitions("17", **own, rounds=1, best=None, lexical={}, given=TaggingParameters())
     second = predicted(
         Frozen(vectors, page.three_readers), page.trial, turn=[0], arm=["with more.tsv"]
     )
