@@ -33,6 +33,7 @@ mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color":
 mpl.rcParams["text.hinting"] = "no_hinting"  # else text outgrows its margin at another resolution
 
 _PALETTE = sns.color_palette("colorblind")
+_MARKERS = "os^Dv<>"
 _MODELS = "TL_E", "TL_H", "TL_EH", "MTL_E", "MTL_F", "fast", "best"
 COLOURS = {"STL": "0.3"} | {
     m: _PALETTE[i] for m, i in zip(_MODELS, (0, 9, 2, 1, 3, 4, 5), strict=True)
@@ -186,7 +187,8 @@ def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
         for number, (model, line) in enumerate(part.groupby(level=0, sort=False)):
             line = line.sort_values(x)
             shade = colour(model) if part.index.name == "model" else _PALETTE[number % 10]
-            ax.plot(line[x], line[centre], "o-", color=shade, label=model)
+            marker = _MARKERS[number % len(_MARKERS)]
+            ax.plot(line[x], line[centre], marker=marker, color=shade, label=model)
             ax.fill_between(line[x], line.low, line.high, color=shade, alpha=0.12, lw=0)
         if centre == "gain":
             ax.axhline(0, color="0.5", linewidth=1)

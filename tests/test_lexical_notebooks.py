@@ -37,7 +37,7 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(
         assert result.exit_code == 0, result.stderr
     assert_clean(out)
     assert_solved(out)
-    assert len(questions := json.loads((out / "run.json").read_bytes())["questions"]) == 9
+    assert len(questions := json.loads((out / "run.json").read_bytes())["questions"]) == 10
     advice = pd.read_csv(out / "tables/what_helps.csv")
     assert " ".join(advice) == "candidate score gain low high p control_gain worth_words verdict"
     assert advice.candidate.tolist()[:2] == ["sv", "sk-entities"]

@@ -25,7 +25,7 @@ from compound_lib._files.text import replacing
 
 FOLDER = shipped_folder("notebooks")
 DEFAULT_UP_TO = "07"
-GROUPS = {"compounds": ("01", "09"), "lexical": ("11", "19"), "all": ("01", "99")}
+GROUPS = {"compounds": ("01", "09"), "lexical": ("11", "20"), "all": ("01", "99")}
 
 
 class OwnPython(AsyncKernelManager):
