@@ -106,6 +106,15 @@ def test_the_saved_tagger_needs_neither_file_and_is_the_estimators(cli, tiny_enc
     assert STEMS[0].encode() not in Path("model").read_bytes()
 
 
+def test_the_estimator_needs_no_sentences_and_other_learners_take_no_text(tiny_encoder):
+    tagger = Tagger(tiny_encoder).fit(text=RAW, word_list=LIST)
+    assert tagger.predict([["to", STEMS[1]]]) == [["PART", "VERB"]]
+    with pytest.raises(InputError, match="needs both a word list and raw text"):
+        Tagger(tiny_encoder).fit(word_list=LIST)
+    with pytest.raises(InputError, match="Only the default tagger"):
+        Tagger(vectors="none").fit(CORPUS, "pos", word_list=LIST)
+
+
 def test_from_raw_text_and_no_labels_to_a_tagger_and_to_sentences(cli, scheduler, tiny_encoder):
     Path("raw").write_text(" ".join(f"{line.capitalize()}." for line in RAW) + "\n12\n")
     quick = "-p", "unlabelled", "raw", "-p", "encoder", tiny_encoder, "--scheduler", scheduler

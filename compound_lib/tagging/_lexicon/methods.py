@@ -6,8 +6,6 @@ A text is a corpus with `sentence` and `word`.
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 
 def surprise(rows: np.ndarray, columns: np.ndarray, n_rows: int) -> sparse.csr_array:
@@ -22,6 +20,9 @@ def surprise(rows: np.ndarray, columns: np.ndarray, n_rows: int) -> sparse.csr_a
 
 def neighbour_vectors(text: pd.DataFrame) -> pd.DataFrame:
     """64 numbers for each form in lower case. Forms with like neighbours get like numbers."""
+    from sklearn.preprocessing import normalize  # slow to import, and `tag` has no need of it
+    from sklearn.utils.extmath import randomized_svd
+
     lower = text.word.str.lower()
     counts = lower.value_counts()
     forms = counts.index

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import normalize
 
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays
@@ -26,6 +25,10 @@ GAIN = 5  # the size of these numbers beside the encoder's, which are twelve tim
 FULL_GAIN_FROM = 30_000  # words. The vectors of a shorter text count for less
 
 
+def _unit_rows(matrix: np.ndarray) -> np.ndarray:
+    return matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-9)
+
+
 def _table(words: pd.DataFrame, method: Method) -> Arrays:
     forms, distinct = pd.factorize(words.word)
     words = words.assign(word=np.array(composed(distinct), object)[forms])
@@ -41,7 +44,7 @@ def _table(words: pd.DataFrame, method: Method) -> Arrays:
     capitals = (words.word != lower)[inner].groupby(lower[inner]).agg(["sum", "size"])
     capitals = capitals.reindex(counts.index, fill_value=0)
     leaning = (2 * capitals["sum"] - capitals["size"]) / (capitals["size"] + 0.5)
-    rows = np.column_stack([normalize(vectors), np.log1p(counts), leaning])
+    rows = np.column_stack([_unit_rows(vectors), np.log1p(counts), leaning])
     gain = GAIN * min(1, len(words) / FULL_GAIN_FROM) ** 0.5
     return table_of(counts.index, rows) | {"gain": np.array(gain)}
 
@@ -52,7 +55,7 @@ def numbers_from_text(table: Arrays, forms: list[str]) -> np.ndarray:
     places = np.expm1(own[:, [WIDTH]])
     vectors = places * own[:, :WIDTH] + AFFIX_WEIGHT * by_affixes(table, forms)[:, :WIDTH]
     others = own[:, [WIDTH]] / 2 - 1, 2 * own[:, [WIDTH + 1]]
-    return table["gain"] * np.hstack([normalize(vectors) * WIDTH**0.5, *others])
+    return table["gain"] * np.hstack([_unit_rows(vectors) * WIDTH**0.5, *others])
 
 
 @dataclass(frozen=True)

@@ -49,56 +49,74 @@ def _with_marks_and_numbers(entries: pd.DataFrame, text: RawText | None) -> pd.D
     return pd.concat([entries, more[~more.word.isin(entries.word)]], ignore_index=True)
 
 
+def _from_list_alone(
+    name: str, listed: WordList, text: RawText | None, task: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training words of a corpus that has none of its own, and the entries that label them."""
+    if listed.entries["class"].nunique() > MOST_TAGS:
+        raise InputError(f"{name} has over {MOST_TAGS} classes, too many to serve as the tags.")
+    entries = _with_marks_and_numbers(listed.entries, text)
+    train = _as_corpus(listed.labelled(entries, text), name, task)
+    if train.empty:
+        raise InputError(f"No word of {name} stands in the raw text.")
+    return train, entries
+
+
+def _in_tags(
+    lists: Mapping[str, WordList], train: pd.DataFrame, task: str, notes: list[str]
+) -> dict[str, pd.DataFrame]:
+    """The entries of each list that has the task's tags, and uses them as the corpus does."""
+    tags = train[task].dropna()
+    found = {}
+    for name, listed in lists.items():
+        entries = None if are_entities(tags.unique()) else listed.in_tags(tags)
+        if entries is not None and disagrees(entries, train.word, train[task]):
+            notes.append(
+                f"{name} disagrees with most of your tagged words, so its classes are not taken "
+                "for your tags. Are its rows out of step?"
+            )
+        elif entries is not None:
+            found[name] = entries
+    return found
+
+
+def _table_of_tags(entries: Sequence[pd.DataFrame], task: str) -> Arrays:
+    together = pd.concat(entries)
+    names = together["class"].unique().to_numpy(str)
+    table = table_of_classes(together, names) | {"names": names, "task": np.array(task)}
+    return with_prefix("tags", table)
+
+
 def with_lexicon(
     corpus: pd.DataFrame, sources: Mapping[str, Source], tasks: Sequence[str]
 ) -> Joined:
     """A list labels the first of the `tasks` whose tags it has, or else gives it its tags."""
     labelled = {name: own for name, own in sources.items() if isinstance(own, pd.DataFrame)}
     lists = {name: own for name, own in sources.items() if isinstance(own, WordList)}
+    train = corpus[corpus.split == "train"]
     held_out = corpus[corpus.split != "train"]
     texts = [own.without(held_out) for own in sources.values() if isinstance(own, RawText)]
     text = one_text(texts)
     names = (*(own.name for own in texts), *(own.name for own in lists.values()))
-    lexicon = lexicon_of(text, [*lists.values()])
-    tasks = [task for task in tasks if task in corpus and not is_lemma(task)]
-    train = corpus[corpus.split == "train"]
+    tasks = [task for task in tasks if lists and task in corpus and not is_lemma(task)]
 
-    in_tags = {}
-    only_listed = bool(lists and tasks) and not train[tasks[0]].count()
+    own_entries = []
+    only_listed = bool(tasks) and not train[tasks[0]].count()
     if only_listed:
-        name, first = next(iter(lists.items()))
-        if first.entries["class"].nunique() > MOST_TAGS:
-            raise InputError(f"{name} has over {MOST_TAGS} classes, too many to serve as the tags.")
-        entries = _with_marks_and_numbers(first.entries, text)
-        train = _as_corpus(first.labelled(entries, text), name, tasks[0])
-        if train.empty:
-            raise InputError(f"No word of {name} stands in the raw text.")
+        # This list gives no facts: all training words have them, so the tagger would just copy.
+        first = next(iter(lists))
+        train, entries = _from_list_alone(first, lists.pop(first), text, tasks[0])
         corpus = pd.concat([train, held_out], ignore_index=True)
-        in_tags[name] = entries
-        # All of its training words are listed, so it would learn nothing but to copy the list.
-        lexicon = lexicon_of(text, [own for own in lists.values() if own is not first])
+        own_entries.append(entries)
+    lexicon = lexicon_of(text, [*lists.values()])
 
-    listed = set()
-    notes = []
+    notes: list[str] = []
+    in_tags: dict[str, pd.DataFrame] = {}
     for task in tasks:
-        tags = train[task].dropna() if task in train else pd.Series(dtype="str")
-        for name, own in lists.items():
-            entries = None if are_entities(tags.unique()) else own.in_tags(tags)
-            if entries is None or name in in_tags:
-                continue
-            if disagrees(entries, train.word, tags):
-                notes.append(
-                    f"{name} disagrees with most of your tagged words, so its classes are not "
-                    "taken for your tags. Are its rows out of step?"
-                )
-            else:
-                labelled[name] = _as_corpus(own.labelled(entries, text), name, task)
-                listed.add(name)
-                in_tags[name] = entries
-        if in_tags:
-            entries = pd.concat(in_tags.values())
-            classes = entries["class"].unique().to_numpy(str)
-            table = table_of_classes(entries, classes) | {"names": classes}
-            lexicon |= with_prefix("tags", table | {"task": np.array(task)})
+        in_tags = _in_tags(lists, train, task, notes)
+        for name, entries in in_tags.items():
+            labelled[name] = _as_corpus(lists[name].labelled(entries, text), name, task)
+        if in_tags or only_listed:
+            lexicon |= _table_of_tags([*own_entries, *in_tags.values()], task)
             break
-    return Joined(corpus, labelled, listed, lexicon, names, only_listed, notes)
+    return Joined(corpus, labelled, set(in_tags), lexicon, names, only_listed, notes)
