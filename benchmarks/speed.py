@@ -19,7 +19,14 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from compound_lib import CompoundClassifier, load_compounds, load_corpus, lookup_vectors, open_study
+from compound_lib import (
+    CompoundClassifier,
+    load_compounds,
+    load_corpus,
+    lookup_vectors,
+    open_study,
+    published_file,
+)
 from compound_lib._commands.main import main
 from compound_lib._encoders.encoder import Encoder
 from compound_lib._encoders.hub import XLM_R
@@ -195,6 +202,30 @@ def train_tagger(folder: Path) -> None:
             main(["train-tagger", *given], standalone_mode=False)
 
 
+def raw_text(folder: Path) -> None:
+    """`train-tagger` on 2,500 words of Luo, with a million raw words and a list of 100,000."""
+    languages = "luo", "ibo", "kin", "nya", "swa"
+    texts = [published_file(f"/{name}/{name}.txt").read_text("utf-8") for name in languages]
+    (folder / "raw.txt").write_text("\n".join(texts), "utf-8")
+    forms = pd.Series(" ".join(texts).split()).drop_duplicates()
+    forms = forms[forms.str.isalpha()].head(100_000)
+    classes = pd.DataFrame({"word": forms, "class": "class " + (forms.str.len() % 9).astype("str")})
+    classes.to_csv(folder / "list.csv", index=False)
+    given = "--train", _words_of("luo", 2500, folder / "mine.csv"), "--out", str(folder / "t")
+    text = "--text", str(folder / "raw.txt")
+    listed = "--word-list", str(folder / "list.csv")
+    for what, more in {"alone": (), "with the text": text, "with both": text + listed}.items():
+        shutil.rmtree(folder / "cache", ignore_errors=True)
+        with timed(what):
+            command = [sys.executable, "-c", "from compound_lib._commands.main import main; main()"]
+            training = psutil.Popen([*command, "train-tagger", *given, *more])
+            peak = 0
+            while training.poll() is None:
+                peak = max(peak, memory(training))
+                time.sleep(0.2)
+        print(f"  {what}: {peak / 1e9:.1f} GB", flush=True)
+
+
 def labelling(folder: Path) -> None:
     """Notebook 18 with 4,000 labelled and 20,000 unlabelled words of Luo, after encoding."""
     luo = load_corpus("luo").query("split == 'train'")
@@ -221,7 +252,7 @@ def memory(process: psutil.Process) -> int:
 
 BENCHMARKS: list[Callable[[Path], None]]
 BENCHMARKS = [epoch, study, jobs, vector_file, train, train_best, predict, train_large]
-BENCHMARKS += [quick, tagger, own_corpus, train_tagger, labelling]
+BENCHMARKS += [quick, tagger, own_corpus, train_tagger, raw_text, labelling]
 
 if __name__ == "__main__":
     named = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
