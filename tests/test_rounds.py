@@ -165,6 +165,14 @@ def test_a_word_that_is_passed_over_is_skipped_and_those_not_reached_are_asked_a
     )
 
 
+def test_columns_of_the_users_own_are_not_taken_for_ours():
+    rows = "Dogs\tn\ttale 1\t\nbark\tv\ttale 1\t\n\nIt\t\ttale 2\tAsk Ama\nis\t\ttale 2\t\n"
+    Path("mine").write_text(f"word\ttag\tsource text\tTo do\n{rows}")
+    saved = ask(opened("mine", "tag"))
+    cells = [row[:4] for row in openpyxl.load_workbook(saved.file).active.values]
+    assert cells[4:6] == [("It", None, "tale 2", "Ask Ama"), ("is", None, "tale 2", "label")]
+
+
 def test_a_new_tag_gets_a_warning_and_sorted_rows_are_refused():
     workbook()
     saved = ask(opened("mine.xlsx#Sheet", "number"))

@@ -5,14 +5,15 @@ In a table each mark is a column. In CoNLL-U the first two are keys of MISC, and
 
 import re
 
-TO_DO = "to do"  # one of the three words below
+TO_DO = "to do"  # one of the three words below. Any other note there counts as the last
 SUGGESTED = "suggested"
-SOURCE_TEXT = "source text"  # of a sentence that was added, as it stood in the unlabelled text
+SOURCE_TEXT = "chosen as"  # of a sentence that was added, as it stood in the unlabelled text
 LABEL = "label"
 CHECK = "check"
 SKIP = "skip"
+ASKING = LABEL, CHECK  # these last for one round
 TO_DO_KEY = "ToDo"
-SOURCE_COMMENT = "# source_text = "
+SOURCE_COMMENT = "# chosen_as = "
 OUR_KEY = re.compile(r"Suggested\w*|ToDo")
 # Columns that never hold labels. `confidence` and `context` are from the notebook's tables.
 NEVER_LABELS = re.compile(

@@ -11,11 +11,12 @@ from compound_lib._files.token_output import free_ids, new_rows, text_of, with_t
 
 
 def _without_marks(misc: str) -> str:
-    """Those of the last round go. That a word is skipped stays."""
+    """Those of the last round go. That a word is skipped stays, as does a note of the user's."""
     kept = []
     for entry in misc.split("|"):
         key, _, value = entry.partition("=")
-        if not marks.OUR_KEY.fullmatch(key) or value.lower() == marks.SKIP:
+        is_lasting = key == marks.TO_DO_KEY and value.lower() not in marks.ASKING
+        if is_lasting or not marks.OUR_KEY.fullmatch(key):
             kept.append(entry)
     return "|".join(kept) or NOTHING
 

@@ -34,10 +34,8 @@ class _Table:
     def column(self, heading: str, width: int) -> int:
         """The number of one of our columns. A missing one is added at the right."""
         for at in range(1, self.width + 1):
-            if (
-                str(self.sheet.cell(self.header_rows[0], at).value).strip().lower()
-                == heading.lower()
-            ):
+            found = self.sheet.cell(self.header_rows[0], at).value
+            if str(found).strip().lower() == heading.lower():
                 return at
         self.width += 1
         for row in self.header_rows:
@@ -46,51 +44,54 @@ class _Table:
         return self.width
 
 
-def _headings(file: TokenFile) -> list[str]:
-    """For a file with no header: names under which its columns are read as they were."""
+def _own_sheet(path: Path, has_header: bool) -> Any:
+    """A new first row would put formulas out of step, so with no header they become values."""
+    import openpyxl
+
+    file, wanted = split_sheet(path)
+    book = openpyxl.load_workbook(file, data_only=not has_header, rich_text=True)
+    named = [own for own in book.worksheets if not wanted or own.title.lower() == wanted.lower()]
+    book.active = next(own for own in named if any(map(any, own.values)))
+    return book.active
+
+
+def _add_header(file: TokenFile, table: _Table) -> None:
+    """With names under which the file's columns are read as they were."""
     roles = file.sheet.roles if file.sheet else {}
-    names = roles | file.names | {file.word_column: "word"}
-    return [names.get(at, "") for at in range(1, file.cells.shape[1] + 1)]
+    for column, heading in (roles | file.names | {file.word_column: "word"}).items():
+        table.write(1, column, heading)
+    table.sheet.freeze_panes = "A2"
 
 
 def _opened(file: TokenFile) -> _Table:
     """The user's own workbook, with its formats and other sheets; or a new one with their cells."""
     import openpyxl
 
-    header_line = file.sheet.header_line if file.sheet else 0
-    path, wanted = split_sheet(file.path)
-    if file.sheet and path.suffix.lower() in WORKBOOKS:
-        # A new first row would put formulas out of step, so then their values take their place.
-        book = openpyxl.load_workbook(path, data_only=not header_line, rich_text=True)
-        named = [
-            own for own in book.worksheets if own.title.lower() == (wanted or own.title).lower()
-        ]
-        sheet = next(own for own in named if any(any(row) for row in own.values))
-        book.active = sheet
-    else:
-        sheet = openpyxl.Workbook().active
-    table = _Table(sheet, [header_line or 1], file.words.index.tolist(), file.cells.shape[1])
+    table = _Table(openpyxl.Workbook().active, [1], list(file.words.index), file.cells.shape[1])
     if not file.sheet:
         table.rows = list(_lay_out(file, table))
-    elif path.suffix.lower() not in WORKBOOKS:
-        cells = dict(zip(table.rows, file.cells.to_numpy().tolist(), strict=True))
-        for row, own in (cells | file.sheet.other_rows).items():
-            for column, text in enumerate(own, 1):
+        _add_header(file, table)
+        return table
+
+    if split_sheet(file.path)[0].suffix.lower() in WORKBOOKS:
+        table.sheet = _own_sheet(file.path, bool(file.sheet.header_line))
+    else:
+        with_words = dict(zip(table.rows, file.cells.to_numpy().tolist(), strict=True))
+        for row, texts in (with_words | file.sheet.other_rows).items():
+            for column, text in enumerate(texts, 1):
                 if text:
                     table.write(row, column, text)
-    if file.sheet and header_line:
+
+    if file.sheet.header_line:  # it may come again, as in files that were joined
         header = list(file.sheet.headings.values())
-        table.header_rows = [row for row, own in file.sheet.other_rows.items() if own == header]
-        table.header_rows = table.header_rows or [header_line]
-        return table
-    if file.sheet:
-        sheet.insert_rows(1)
-        for merged in sheet.merged_cells.ranges:
+        repeats = [row for row, texts in file.sheet.other_rows.items() if texts == header]
+        table.header_rows = repeats or [file.sheet.header_line]
+    else:
+        table.sheet.insert_rows(1)
+        for merged in table.sheet.merged_cells.ranges:
             merged.shift(row_shift=1)
         table.rows = [row + 1 for row in table.rows]
-    for column, heading in enumerate(_headings(file), 1):
-        table.write(1, column, heading)
-    sheet.freeze_panes = "A2"
+        _add_header(file, table)
     return table
 
 
@@ -163,7 +164,7 @@ def write_workbook(
     earlier = file.sheet.headings if file.sheet else {}
     stale = [at for at, heading in earlier.items() if heading.lower().startswith(marks.SUGGESTED)]
     for row, asked in zip(table.rows, file.to_do, strict=True):
-        if asked in COLOURS:
+        if asked in marks.ASKING:
             table.sheet.cell(row, to_do).fill = PatternFill()
             for column in to_do, *stale:
                 table.write(row, column, "")

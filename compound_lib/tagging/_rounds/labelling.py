@@ -96,10 +96,10 @@ class Labelling:
         self.train = corpus[corpus.split == "train"]
         to_do = pd.Series(file.to_do.to_numpy()[self.train.index], self.train.index)
         has_gap = self.train[self.tasks].isna().any(axis=1)
-        is_passed_over = _passed_over(self.train, to_do, has_gap)
-        self.skipped = int(is_passed_over.sum())
+        self._passed_over = _passed_over(self.train, to_do, has_gap)
+        self.skipped = int(self._passed_over.sum())
         yours = self.train[["sentence", "word"]].assign(is_new=False, is_open=has_gap)
-        yours["is_skipped"] = is_passed_over | (to_do == marks.SKIP)
+        yours["is_skipped"] = self._passed_over | ~to_do.isin(["", *marks.ASKING])
         self.pool = pd.concat([yours, self._new_words(corpus, unlabelled)])
         self.labels = self.train[self.tasks].reindex(self.pool.index)
         self.pool["is_open"] &= ~self._never_asked()
@@ -141,7 +141,7 @@ class Labelling:
         new = pool[pool.is_new & pool.sentence.isin(rank)]
         new = new.sort_values("sentence", key=lambda names: names.map(rank), kind="stable")
         words = pd.concat([pool[~pool.is_new], new]).assign(to_do="")
-        words.loc[words.is_skipped, "to_do"] = marks.SKIP
+        words.loc[self.train.index[self._passed_over], "to_do"] = marks.SKIP
         words.loc[slips.index, "to_do"] = marks.CHECK
         words.loc[chosen, "to_do"] = marks.LABEL
         tags = suggested.loc[chosen].where(self.labels.loc[chosen].isna())
@@ -204,8 +204,7 @@ def _rounds_before(file: TokenFile) -> int:
 
 def _copy(file: TokenFile, target: Path) -> None:
     if file.conllu:
-        target.with_suffix(".conllu").write_text(
-            "\n".join(file.conllu.values()), "utf-8", newline=""
-        )
+        text = "\n".join(file.conllu.values())
+        target.with_suffix(".conllu").write_text(text, "utf-8", newline="")
     else:
         shutil.copyfile(file.path, f"{target}{''.join(file.path.suffixes[-2:])}")
