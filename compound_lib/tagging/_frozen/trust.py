@@ -7,6 +7,7 @@ another. They are fitted on held-out words, which also calibrates them.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ OWN_SMOOTHING = 1  # the same for two labels of one word, which go together far 
 USUAL_WEIGHT = 0.3  # of evidence that is no reader
 LINK_WEIGHT = 0.2  # of another task's
 LIST_WEIGHT = 2.0  # of a list's saying that a word has a tag
+MOST_JUDGED = 1500  # held-out words, on which a list is first judged
 PULL = 10  # how strongly weights are drawn towards their usual value
 
 
@@ -136,20 +138,22 @@ def usual_weights(readers: int, tasks: Sequence[Labels], task: int, listed: bool
 def with_list_judged(
     found: np.ndarray, gold: np.ndarray, usual: np.ndarray, readers: int, listed: bool
 ) -> np.ndarray:
-    """The usual weights, with the share for the network that learnt a list that does best.
+    """The weights to start from, where the second half of the `readers` learnt from a list.
 
-    A list may be anything from sound to worthless, so half is no safe place to start from.
+    A list may be anything from sound to worthless, so no weights are usual for it. We try a few
+    shares for its network and for its own word, each at a few levels of confidence.
     """
-    rows = np.flatnonzero(gold >= 0)
+    rows = np.flatnonzero(gold >= 0)[:MOST_JUDGED]
+    found = found[:, rows]
     options = []
     losses = []
-    for share in np.linspace(0, 1, 5):
-        weights = usual.copy()
+    for share, heed, confidence in product(np.linspace(0, 1, 5), (0, 0.5, 1), (0.7, 1, 1.3)):
+        weights = confidence * usual
         weights[:, : readers // 2] *= 2 * (1 - share)
         weights[:, readers // 2 : readers] *= 2 * share
         if listed:
-            weights[:, -1] *= 2 * share
-        logs = log_softmax(np.tensordot(weights[0], found[:, rows], 1), axis=1)
+            weights[:, -1] *= heed
+        logs = log_softmax(np.tensordot(weights[0], found, 1), axis=1)
         options.append(weights)
         losses.append(-logs[np.arange(len(rows)), gold[rows]].sum())
     return options[np.argmin(losses)]
