@@ -17,6 +17,7 @@ WIDTH = FROM_TEXT + FROM_LISTS  # with either or both, so that all such taggers 
 
 
 def one_text(texts: Sequence[RawText]) -> RawText | None:
+    """The texts end to end, or None if there are none."""
     if len(texts) < 2:
         return next(iter(texts), None)
     parts = [
