@@ -224,6 +224,16 @@ def test_a_new_sentence_among_entities_marked_alone_is_not_taken_for_one_with_no
     assert load_corpus(saved.data).ner.count() == 10
 
 
+def test_the_workbook_of_an_earlier_release_goes_on():
+    rows = [["1", "1", "Goats", "n", "n"], ["1", "2", "eat", None, "v"]]
+    rows += [["old 1", "1", "Dogs", "n", None], ["old 1", "2", "bark", "v", None]]
+    columns = ["sentence", "position", "word", "tag", "suggested"]
+    pd.DataFrame(rows, columns=columns).to_excel("round_1.xlsx", index=False)
+    after = load_corpus(ask(opened("round_1.xlsx", None)).data)
+    assert after.tag[:4].fillna("").tolist() == ["n", "", "n", "v"]
+    assert after.sentence.nunique() == 3
+
+
 def test_a_folder_keeps_its_other_splits():
     Path("mine").mkdir()
     Path("mine/x-train.txt").write_text(FORMS["bare"])

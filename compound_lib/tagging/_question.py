@@ -86,9 +86,9 @@ class Question(Study):
         self.word_lists: dict[str, Source] = {}
         with readings() as self.read:
             self.inputs = _read_inputs(parameters)
-            if self.inputs:
-                combine(*self.inputs)  # so that its refusals and warnings come before any work
             self._read_lexicon(self.inputs.corpus if self.inputs else NO_CORPUS)
+        if self.inputs:  # so that its refusals and warnings come before any work
+            combine(self.inputs.corpus, {**self.inputs.sources, **self.word_lists})
         data: object = self.inputs and (*self.inputs, self.unlabelled)
         if self.word_lists or (self.unlabelled is not None and not data):
             data = (data, self.unlabelled, self.word_lists)
