@@ -7,7 +7,7 @@ from corpora import english_corpus
 
 from benchmarks.pages import definitions
 from compound_lib import open_question
-from compound_lib._commands.tagging import _folds_to_score
+from compound_lib._commands.tagger_training import _folds_to_score
 from compound_lib._errors import InputError
 from compound_lib._notebook.advice import Advice
 from compound_lib.metrics import accuracy

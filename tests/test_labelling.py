@@ -58,7 +58,7 @@ def test_the_answers_are_printed_and_the_other_column_is_tried(asked):
         assert part in printed
     assert re.search(r"4\d of the 50 words scored are in sentences that the tagger learnt", printed)
     candidates = pd.read_csv(folder / "out/tables/what_helps.csv").candidate.tolist()
-    assert candidates[:2] == ["length", "label 1,000 more words"]
+    assert candidates[:3] == ["length", "more.txt", "label 1,000 more words"]
     assert_clean(folder / "out")
 
 
