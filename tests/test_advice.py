@@ -27,7 +27,7 @@ def page():
     given = pd.Series({"folds": 2})
     own = {"on_dev": False, "fold_of": sentence_folds(train, "pos", 2), "arms": Advice.arms(usable)}
     own |= {"rounds": 1, "best": None}
-    return definitions("17", train=train, usable=usable, given=given, **own)
+    return definitions("17", lexical={}, train=train, usable=usable, given=given, **own)
 
 
 def test_no_scored_sentence_is_learnt_and_the_control_differs_only_in_its_labels(page):
@@ -47,7 +47,9 @@ def test_the_seeds_take_turns_to_score_the_stretches_that_train_tagger_scores(pa
     assert np.median(ours[0]) < 25 < 55 < np.median(ours[1])
 
     own = {"on_dev": False, "train": page.train, "fold_of": sentence_folds(page.train, "pos", 5)}
-    in_notebook = {tuple(definitions("17", **own).in_fold(fold).split) for fold in range(5)}
+    in_notebook = {
+        tuple(definitions("17", lexical={}, **own).in_fold(fold).split) for fold in range(5)
+    }
     assert in_notebook == {tuple(words.split) for words in _folds_to_score(page.train)}
 
 
