@@ -90,7 +90,7 @@ def check_reading(file: TokenFile, tags: Collection[str] | None, chosen: bool) -
 
 def warn_of_new_tags(file: TokenFile, column: str, tags: pd.Series) -> None:
     """Of those that stand only where notebook 18 asked for one, since they may be typing errors."""
-    if re.search(r"(?i)\blemmas?$", column) or not file.has_suggestions(column, tags):
+    if not file.has_suggestions(column, tags):
         return
     was_asked = file.to_do.isin(marks.ASKING)
     if not was_asked.any() or not tags[~was_asked].count():

@@ -197,9 +197,8 @@ def read_columns(
     word = word or others.pop(0)
 
     starts = divisions.starts
-    if (
-        "sentence" not in divisions.roles.values()
-    ):  # if they have numbers, an empty row is a stray one
+    numbers_sentences = "sentence" in divisions.roles.values()
+    if not numbers_sentences:  # if they have numbers, an empty row is a stray one
         starts = starts | after_blank
     has_no_word = table[word] == ""
     if has_no_word.any():

@@ -66,11 +66,9 @@ def _corpus(X: Any, y: Any = None, split: str = "train") -> pd.DataFrame:
     if written is not None:
         words[AS_WRITTEN] = written
     starts = pd.Series(sentence_starts(words))
-    return (
-        words.assign(gold=with_outside(normalised(words.gold, starts, "y, word")))
-        if len(words)
-        else words
-    )
+    if words.empty:
+        return words
+    return words.assign(gold=with_outside(normalised(words.gold, starts, "y, word")))
 
 
 def _with_tasks(X: Any, y: Any, tasks: list[str], split: str = "train") -> pd.DataFrame:
