@@ -15,9 +15,9 @@ from compound_lib.compounds._training.network_job import (
     fastest_epoch,
     network_job,
     outputs,
-    plain_fit,
     train_network,
 )
+from compound_lib.compounds._training.step_loop import StepLoop
 from compound_lib.compounds.analysis import shuffled_labels
 from compound_lib.compounds.networks import BUILDERS, MTL_F, STL, TL_E, TL_H, build_network
 from compound_lib.compounds.splits import vocabulary
@@ -42,10 +42,16 @@ def equal_layers(first, second):
     return {layer.name for layer in first.layers if layer.weights and equal(layer)}
 
 
+def plain_fit(network, optimizer):
+    loop = StepLoop(network, Recipe.of(network, WORDS), optimizer, 5)
+    loop.can_compile = False
+    return loop
+
+
 def both_ways(fast, plain):
     ours = fastest_epoch(fast, Settings(), WORDS)
     assert isinstance(ours, CatchUpAdam)
-    return ours, plain_fit(plain, Recipe.of(plain, WORDS), keras.optimizers.Adam(), 5)
+    return ours, plain_fit(plain, keras.optimizers.Adam())
 
 
 def test_the_defaults_are_the_papers():

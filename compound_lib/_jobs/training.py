@@ -15,6 +15,7 @@ from compound_lib._files.archives import Arrays
 from compound_lib._jobs.backend import keras
 
 Report = Callable[[int, float], object]  # gets an epoch's number and its dev score
+Logs = dict[str, float]  # an epoch's mean loss, and whatever else a `train_step` returns
 
 
 def seed_from(random_state: Any) -> int:

@@ -19,13 +19,13 @@ import numpy as np
 from compound_lib._jobs.backend import keras, tf
 from compound_lib._jobs.compiled import compiled_graph
 from compound_lib._jobs.keys import digest
-from compound_lib._jobs.training import Recipe, own_methods
+from compound_lib._jobs.training import Logs, Recipe, own_methods
+from compound_lib.compounds._training.operations import STEP_BLOCK, operations_key
 
 BETA_1 = 0.9
 BETA_2 = 0.999
 EPSILON = 1e-7
 RATIO = BETA_1 / BETA_2**0.5
-STEP_BLOCK = 2048  # epochs are padded to a multiple of this, so that most sizes share one program
 KERAS_TRAINING = "fit", "make_train_function", "train_step", "compute_loss", "call", "__call__"
 
 Moving = tuple[Any, Any, Any]  # a weight and Adam's two moments for it
@@ -95,21 +95,6 @@ def _loss(top: Any, recipe: Recipe) -> Callable[..., Any]:
     return loss
 
 
-def _operations(function: Callable[..., Any], *example: Any) -> str:
-    """Equal for functions that compute the same, whatever their layers are called."""
-    traced = tf.function(function, autograph=False).get_concrete_function(*example)
-    places = {operation: at for at, operation in enumerate(traced.graph.get_operations())}
-    steps = [
-        (
-            operation.type,
-            [(places[tensor.op], tensor.value_index) for tensor in operation.inputs],
-            sorted((n, a.SerializeToString()) for n, a in operation.node_def.attr.items()),
-        )
-        for operation in places
-    ]
-    return digest(repr(steps), [id(captured) for captured in traced.captured_inputs])
-
-
 def _compile(loss_of: Callable[..., Any], tune_words: bool) -> Callable[..., Any]:
     def gradients(rows: Any, dense: Any, *rest: Any) -> Any:
         with tf.GradientTape() as tape:
@@ -176,11 +161,15 @@ class CatchUpAdam:
         tuned = self.embedding.trainable
         rows = tf.zeros((2 * batch_size, self.embedding.output_dim))
         labels = [tf.zeros((batch_size, len(network.outputs)), t) for t in ("int32", "float32")]
-        key = _operations(loss, rows, [w for w, *_ in self.state[1]], self.state[2], *labels)
-        self.epoch = compiled_graph(digest(key, tuned), lambda: _compile(loss, tuned))
+        dense = [moving[0] for moving in self.state[1]]
+        function = tf.function(loss, autograph=False)
+        traced = function.get_concrete_function(rows, dense, self.state[2], *labels)
+        outside = [id(captured) for captured in traced.captured_inputs]
+        key = digest(operations_key(traced), outside, tuned)
+        self.epoch = compiled_graph(key, lambda: _compile(loss, tuned))
 
-    def __call__(self, words: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-        """One epoch over the rows, in order. A label of -1 is missing. Returns the mean loss."""
+    def __call__(self, words: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Logs:
+        """One epoch over the rows, in order. A label of -1 is missing."""
         from scipy.signal import lfilter  # slow to import, and only workers need it
 
         steps = math.ceil(len(words) / self.batch_size)
@@ -212,4 +201,4 @@ class CatchUpAdam:
         self.embedding.embeddings.assign(table[0])
         for weight, moving in zip(self.top.trainable_variables, dense, strict=True):
             weight.assign(moving[0])
-        return float(total) / steps
+        return {"loss": float(total) / steps}

@@ -13,9 +13,10 @@ from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays, with_prefix
 from compound_lib._jobs.backend import keras
 from compound_lib._jobs.jobs import Job
-from compound_lib._jobs.training import Recipe, as_keras_batch, train_epochs
+from compound_lib._jobs.training import Logs, Recipe, train_epochs
 from compound_lib.compounds._builders import MODELS, Builder, Settings, build, name_of
 from compound_lib.compounds._training.catch_up import CatchUpAdam, can_catch_up
+from compound_lib.compounds._training.step_loop import StepLoop
 from compound_lib.compounds.networks import BUILDERS
 from compound_lib.compounds.splits import (
     auxiliary_task,
@@ -27,7 +28,7 @@ from compound_lib.compounds.splits import (
 )
 
 Examples = tuple[np.ndarray, np.ndarray, np.ndarray]  # word ids, label ids per output, weights
-Epoch = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+Epoch = Callable[[np.ndarray, np.ndarray, np.ndarray], Logs]
 RATES = {"adadelta": 1.0, "adagrad": 0.03}  # Keras gives them 0.001, at which they hardly learn
 
 
@@ -41,30 +42,13 @@ class Source:
     output: int
 
 
-def plain_fit(network: Any, recipe: Recipe, optimizer: Any, batch_size: int) -> Epoch:
-    """An epoch of Keras's own `fit`: for any optimiser and network, and the reference."""
-    recipe.compile(network, optimizer)
-
-    def epoch(words: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-        shares = np.where(labels.T >= 0, weights, 0).astype("float32")
-        needed = None if (shares == 1).all() else list(shares)
-        batch = as_keras_batch(words, list(labels.clip(0).T), needed)
-        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(batch)
-        fitted = network.fit(
-            x, y, sample_weight=sample_weight, batch_size=batch_size, shuffle=False, verbose=0
-        )
-        return float(fitted.history.get("loss", [np.nan])[0])
-
-    return epoch
-
-
 def fastest_epoch(network: Any, settings: Settings, example: np.ndarray) -> Epoch:
     recipe = Recipe.of(network, example)
     rate = settings.learning_rate
     rate = rate or RATES.get(settings.optimizer)
     ours = {"class_name": settings.optimizer, "config": {"learning_rate": rate} if rate else {}}
     optimizer = recipe.optimizer or keras.optimizers.get(ours)
-    way = CatchUpAdam if can_catch_up(network, optimizer, example) else plain_fit
+    way = CatchUpAdam if can_catch_up(network, optimizer, example) else StepLoop
     return way(network, recipe, optimizer, settings.batch_size)
 
 
@@ -111,10 +95,12 @@ def train_network(
     usable = np.flatnonzero((labels >= 0).any(axis=1))
     steps = fastest_epoch(network, settings, words[:8])
     rng = np.random.default_rng(seed)
+    logs: list[Logs] = []
 
     def epoch(_: int) -> float:
         order = usable[rng.permutation(len(usable))]
-        return steps(words[order], labels[order], weights[order])
+        logs.append(steps(words[order], labels[order], weights[order]))
+        return logs[-1].pop("loss", np.nan)
 
     def accuracy(task: int) -> float:
         dev_words, dev_labels, dev_weights = dev
@@ -128,6 +114,8 @@ def train_network(
     for task, best in zip(main_tasks, progress, strict=True):
         network.set_weights(best.weights)
         own = {"predicted": outputs(network, to_predict, task).argmax(axis=1).astype("int16")}
+        watched_logs = pd.DataFrame(logs[: len(best.history)])
+        own |= {f"logs/{name}": values.to_numpy() for name, values in watched_logs.items()}
         if keep_weights:
             own |= {f"weights/{at}": array for at, array in enumerate(best.weights)}
         result |= with_prefix(str(task), own | best.record())
