@@ -84,10 +84,9 @@ def assert_solved(folder):
 
 def assert_tables_compile(folder, pdflatex, scratch):
     tables = [file.read_text("utf-8") + "\\clearpage" for file in folder.glob("tables/*.tex")]
-    for packages in "booktabs", "booktabs,graphicx":
-        head = f"\\documentclass{{article}}\\usepackage{{{packages}}}\\begin{{document}}"
-        (scratch / "all.tex").write_text("\n".join([head, *tables, "\\end{document}"]), "utf-8")
-        command = [pdflatex, "-interaction=nonstopmode", "all.tex"]
-        done = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace")
-        assert tables and done.returncode == 0, re.findall(r"^!.*", done.stdout, re.MULTILINE)
+    head = "\\documentclass{article}\\usepackage{booktabs}\\begin{document}"
+    (scratch / "all.tex").write_text("\n".join([head, *tables, "\\end{document}"]), "utf-8")
+    command = [pdflatex, "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace")
+    assert tables and done.returncode == 0, re.findall(r"^!.*", done.stdout, re.MULTILINE)
     assert not re.findall(r"Overfull.*|Float too large.*", done.stdout), "it runs off the page"

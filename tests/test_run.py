@@ -16,7 +16,6 @@ from compound_lib import gather_results, open_question, open_study
 from compound_lib._encoders.hub import MINILM, PINS
 from compound_lib._errors import InputError
 from compound_lib._notebook.notebooks import find_notebooks
-from compound_lib._notebook.tables import to_latex
 
 KERNEL = {"name": "another", "language": "python", "display_name": "Another"}
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
@@ -159,27 +158,6 @@ def test_notebooks_side_by_side_lose_no_table(tiny_vectors, tmp_path):
 def test_run_json_has_the_revision_of_a_hub_model(tmp_path):
     open_question("q", out=tmp_path).uses("minilm")
     assert json.loads((tmp_path / "run.json").read_bytes())["revisions"] == {MINILM: PINS[MINILM]}
-
-
-def test_latex_escapes_everything_special():
-    table = pd.DataFrame({"50%": ["#{~}"]}, pd.Index(["[a]&\\input"], name="x_y"))
-    latex = to_latex(table, "$1")
-    for part in (
-        r"50\%",
-        r"\#\{\textasciitilde{}\}",
-        r"{[}a]\&\textbackslash{}input",
-        r"x\_y",
-        r"\$1",
-    ):
-        assert part in latex
-
-
-def test_a_table_too_large_for_a_page_keeps_every_cell(program, tmp_path):
-    table = pd.DataFrame([[f"r{row}c{column}x" for column in range(20)] for row in range(70)])
-    (tmp_path / "tables").mkdir()
-    (tmp_path / "tables/large.tex").write_text(latex := to_latex(table, "Large."))
-    assert all(latex.count(cell) == 1 for cell in table.to_numpy().ravel())
-    assert_tables_compile(tmp_path, program("pdflatex"), tmp_path)
 
 
 def test_lab_never_overwrites(cli, tmp_path, monkeypatch):

@@ -1,43 +1,15 @@
-"""Tables as HTML and LaTeX. Whatever a label or a word says, it stays text."""
+"""Tables as HTML. Whatever a label or a word says, it stays text."""
 
 import html
 import re
 from itertools import cycle
-from textwrap import wrap
 
 import numpy as np
 import pandas as pd
 
-from compound_lib._files.tables import map_text
 from compound_lib._verdicts import UNCLEAR
 
 LEFT = ' style="text-align: left"'
-LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a line break, [ and * would be read as its options
-    "*": "{*}",
-    "±": r"$\pm$",
-    "−": "$-$",
-    "–": "--",
-    "×": r"$\times$",
-    "ρ": r"$\rho$",
-    "\u200b": r"\hfil\penalty0\hfilneg{}",  # a line may end here
-}
-WRAP = 30  # characters across a column
-FLOAT = r"""\begin{table}
-\centering\footnotesize
-\providecommand{\resizebox}[3]{#3}%% with graphicx, a large table shrinks to fit the page
-\resizebox{!}{\ifdim\height>0.42\textheight0.42\textheight\else\height\fi}{%%
-\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
-%s}}
-\caption{%s}
-\end{table}
-"""
 
 
 def rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
@@ -95,26 +67,3 @@ def to_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
     cells = rounded(table, digits).to_html(border=0, classes="tex2jax_ignore mathjax_ignore")
     cells = re.sub(r"(\[[\d.]+,) (?=[\d.]+\])", r"\1&nbsp;", cells)  # an interval stays on one line
     return f"<div>{_prose_on_the_left(cells, table)}<em>{paragraph(caption)}</em></div>"
-
-
-def latex_text(text: str) -> str:
-    """Escaped. A word that is wider than a column, such as a path, may be broken."""
-    text = re.sub(rf"\S{{{WRAP + 1},}}", lambda word: "\u200b".join(wrap(word[0], 10)), text)
-    return text.translate(str.maketrans(LATEX))
-
-
-def to_latex(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
-    """A `table` environment. It needs the booktabs package."""
-
-    def column_format(cells: pd.Series | pd.Index, align: str) -> str:
-        wraps = any(len(str(text)) > WRAP for text in cells)
-        return f"p{{{WRAP // 2}em}}" if wraps else align
-
-    cells = rounded(table, digits)
-    levels = [cells.index.get_level_values(at) for at in range(cells.index.nlevels)]
-    formats = [column_format(level, "l") for level in levels]
-    formats += [column_format(own, "l" if is_prose(own) else "r") for _, own in cells.items()]
-    tabular = map_text(cells, latex_text).style.to_latex(
-        column_format="".join(formats), hrules=True, multirow_align="naive", multicol_align="c"
-    )
-    return FLOAT % (tabular.rstrip(), latex_text(caption))
