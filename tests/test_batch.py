@@ -17,7 +17,9 @@ from compound_lib._notebook.notebooks import find_notebooks
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_documented_sweep(scheduler, tiny_vectors, tmp_path):
+def test_the_documented_way_from_a_sweep_to_a_paper(
+    monkeypatch, program, scheduler, tiny_vectors, tmp_path
+):
     manual = (ROOT / "docs/batch.md").read_text("utf-8")
     (tmp_path / "sweep").mkdir()
     for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", manual, re.DOTALL):
@@ -34,6 +36,17 @@ def test_the_documented_sweep(scheduler, tiny_vectors, tmp_path):
     assert len(runs) == 4 and runs.run_id.is_unique
     scores = gather_results(folders, "single_task").query("model == 'STL'")
     assert scores["mean"].tolist() == pytest.approx(runs.test_accuracy.tolist(), abs=1e-3)
+
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(match="fewer than 10 seeds"):
+        exec("".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), made := {})
+    by_setting = runs.pivot_table("test_accuracy", "task", "freeze_embeddings")
+    gains = made["table"].gain.droplevel(["freeze_embeddings", "measure", "model"])
+    assert gains.to_dict() == pytest.approx((by_setting[True] - by_setting[False]).to_dict())
+    Path("paper.tex").write_text(re.search(r"```latex\n(.*?)```", manual, re.DOTALL)[1])
+    for _ in range(2):
+        log = subprocess.check_output([program("pdflatex"), "-halt-on-error", "paper.tex"])
+    assert not re.search(b"Overfull|undefined", log)
 
 
 def test_tables_come_back_as_they_went_in(tiny_vectors, tmp_path):

@@ -27,11 +27,12 @@ def under_prefix(prefix: str, arrays: Arrays) -> Arrays:
     return {name.removeprefix(f"{prefix}/"): arrays[name] for name in names}
 
 
-def write_arrays(path: Path, arrays: Arrays) -> None:
+def write_arrays(path: Path, arrays: Arrays, compressed: bool = False) -> None:
     if pickled := [name for name in arrays if np.asarray(arrays[name]).dtype.hasobject]:
         raise ValueError(f"{pickled[0]} holds objects, which could only be stored as a pickle.")
+    save = np.savez_compressed if compressed else np.savez
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, **arrays)  # type: ignore[arg-type]
+        save(file, **arrays)  # type: ignore[arg-type]
 
 
 def read_arrays(path: Path) -> Arrays:

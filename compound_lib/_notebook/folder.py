@@ -21,10 +21,10 @@ from compound_lib._errors import InputError
 from compound_lib._files.tables import for_spreadsheet
 from compound_lib._files.text import FOR_EXCEL, replacing
 from compound_lib._jobs.keys import digest
-from compound_lib._notebook.tables import to_latex
+from compound_lib._notebook.latex import latex_table
 
 FORMAT = 2
-FOLDERS = "notebooks", "pages", "tables", "figures", "taggers"
+FOLDERS = "notebooks", "pages", "tables", "figures", "taggers", "predictions"
 LISTS = "runs.csv", "predictions.csv"
 LIBRARIES = "compound-lib", "keras", "keras-hub", "tensorflow", "numpy", "pandas", "scikit-learn"
 RUN = ["model", "variant", "task", "seed"]
@@ -183,6 +183,10 @@ class ResultFolder:
         with self._editing() as record:
             record.setdefault(key, {}).update(entries)
 
+    def run_file(self, run_id: str) -> Path:
+        """Where a study with an entry of its own keeps a run's predictions."""
+        return self.path / "predictions" / f"{run_id}.npz"
+
     def lists(self, runs: pd.DataFrame) -> bool:
         """Whether these very runs are listed. One that was trained again took another time."""
         if not all((self.path / name).exists() for name in LISTS):
@@ -214,7 +218,8 @@ class ResultFolder:
         self.write(
             f"tables/{name}.csv", for_spreadsheet(table.round(4)).to_csv(lineterminator="\n")
         )
-        self.write(f"tables/{name}.tex", to_latex(table.iloc[:rows], caption, digits))
+        latex = latex_table(table.iloc[:rows], caption, f"tab:{name}", digits)
+        self.write(f"tables/{name}.tex", latex)
 
     def add_figure(self, figure: Figure, name: str) -> None:
         for kind in "png", "pdf":

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,11 @@ from compound_lib._errors import InputError
 from compound_lib._files.tables import from_spreadsheet
 from compound_lib._notebook.folder import ResultFolder, file_name
 from compound_lib._notebook.parameters import NO_SETTING
-from compound_lib.metrics import accuracy, macro_f1
+from compound_lib._notebook.run_files import CORRELATION, Scored
+from compound_lib.metrics import accuracy, macro_f1, span_f1
 from compound_lib.stats import seed_scores
+
+Folders = Iterable[str | Path] | str | Path
 
 
 def _cell(value: object) -> object:
@@ -31,21 +35,64 @@ def _settings(folder: ResultFolder) -> dict[str, Any]:
     return {n: v[0] if len(v) == 1 else ", ".join(map(str, v)) for n, v in values.items()}
 
 
+def differing_settings(folders: Mapping[str, ResultFolder]) -> pd.DataFrame:
+    """A row for each folder, with the parameters in which the folders differ."""
+    settings = pd.DataFrame(
+        [_settings(folder) for folder in folders.values()], list(folders), dtype=object
+    )
+    differs = settings.nunique(dropna=False) > 1
+    return settings.loc[:, differs].infer_objects().rename_axis("folder")
+
+
+def opened_folders(folders: Folders) -> dict[str, ResultFolder]:
+    listed = [folders] if isinstance(folders, str | Path) else list(folders)
+    if not listed:
+        raise InputError("No result folder was given.")
+    return {str(path): ResultFolder(path) for path in listed}
+
+
 def _read(path: Path, **options: Any) -> pd.DataFrame:
     return from_spreadsheet(pd.read_csv(path, keep_default_na=False, **options))
 
 
-def _runs(folder: Path) -> pd.DataFrame:
-    if not (folder / "runs.csv").exists():
-        raise InputError(f"{folder} holds no runs. Name one of its tables instead.")
-    text = dict.fromkeys(["run_id", "model", "variant", "task"], "str")
-    runs = _read(folder / "runs.csv", dtype=text)
-    if not (folder / "predictions.csv").exists():
-        return runs
-    predictions = _read(folder / "predictions.csv", dtype="str").assign(seed=0)
+class StoredRuns:
+    """The runs that a result folder lists, and their predictions."""
+
+    def __init__(self, folder: ResultFolder) -> None:
+        if not (folder.path / "runs.csv").exists():
+            raise InputError(f"{folder.path} holds no runs. Name one of its tables instead.")
+        self.folder = folder
+        text = dict.fromkeys(["run_id", "model", "variant", "task"], "str")
+        self.runs = _read(folder.path / "runs.csv", dtype=text)
+
+    @cached_property
+    def _in_one_table(self) -> dict[Any, pd.DataFrame]:
+        path = self.folder.path / "predictions.csv"
+        return dict(list(_read(path, dtype="str").groupby("run_id"))) if path.exists() else {}
+
+    def scored(self, run_id: str) -> Scored | None:
+        """None if its predictions were not kept, as in older folders of part two."""
+        if run_id in self._in_one_table:
+            return Scored.of(self._in_one_table[run_id])
+        path = self.folder.run_file(file_name(run_id))
+        return Scored.read(path) if path.exists() else None
+
+    def with_scores(self) -> pd.DataFrame:
+        """The runs, with their scores on dev and test if they predict labels."""
+        scores = {}
+        for run_id in self.runs.run_id:
+            scored = self.scored(run_id)
+            if scored and scored.measure != CORRELATION:
+                scores[run_id] = _scores_of(scored)
+        return self.runs.join(pd.DataFrame.from_dict(scores, "index"), on="run_id")
+
+
+def _scores_of(run: Scored) -> dict[str, float]:
     metrics = {"accuracy": accuracy, "macro_f1": macro_f1()}
-    scores = seed_scores(predictions, metrics, ["split", "run_id"]).iloc[0].unstack([1, 0])
-    return runs.join(scores.set_axis(scores.columns.map("_".join), axis=1), on="run_id")
+    if run.measure != "accuracy":
+        metrics = {"span_f1": span_f1}
+    scores = seed_scores(run.rows.assign(seed=0), metrics, ["split"]).iloc[0]
+    return {f"{split}_{measure}": score for (measure, split), score in scores.items()}
 
 
 def _layout_in_format_1(latex: str) -> tuple[int, int]:
@@ -70,17 +117,16 @@ def _table(folder: Path, name: str) -> pd.DataFrame:
     return table.reset_index()
 
 
-def gather_results(folders: Iterable[str | Path], table: str | None = None) -> pd.DataFrame:
+def gather_results(folders: Folders, table: str | None = None) -> pd.DataFrame:
     """The runs of several result folders with their scores, or the rows of one of their tables.
 
     The first columns are `folder`, and each parameter in which the folders differ.
     """
-    listed = [folders] if isinstance(folders, str | Path) else folders
-    if not (opened := {str(path): ResultFolder(path) for path in listed}):
-        raise InputError("No result folder was given.")
-    settings = pd.DataFrame([_settings(folder) for folder in opened.values()], list(opened))
-    settings = settings.loc[:, settings.nunique(dropna=False) > 1].rename_axis("folder")
-    parts = {n: _table(f.path, table) if table else _runs(f.path) for n, f in opened.items()}
+    opened = opened_folders(folders)
+    settings = differing_settings(opened)
+    parts = {}
+    for name, folder in opened.items():
+        parts[name] = _table(folder.path, table) if table else StoredRuns(folder).with_scores()
     rows = pd.concat(parts, names=["folder", None]).droplevel(1)
     settings = settings.rename(columns={name: f"{name}_parameter" for name in rows})
     return settings.join(rows).reset_index()

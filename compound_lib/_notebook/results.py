@@ -12,6 +12,7 @@ from compound_lib._errors import InputError, some_of
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.jobs import Job
 from compound_lib._jobs.keys import digest
+from compound_lib._notebook.run_files import Scored
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,10 @@ class Run:
     def history(self, result: Arrays) -> pd.DataFrame:
         loss, dev, _ = self._history(result).T
         curve = {"epoch": np.arange(len(loss)) + 1, "training loss": loss, "dev accuracy": dev}
-        return pd.DataFrame({**self.about, **curve})
+        start = f"{self.prefix}logs/"
+        logs = {n.removeprefix(start): each for n, each in result.items() if n.startswith(start)}
+        known = self.about | curve
+        return pd.DataFrame(known | {n: each for n, each in logs.items() if n not in known})
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,6 +115,10 @@ class Results:
         kept = [(run, result) for run, result in self.done if wanted.items() <= run.names.items()]
         return type(self)(kept, self._study)
 
+    def as_scored(self, run: Run, result: Arrays) -> Scored:
+        """One run's predictions, as the result folder keeps them."""
+        return Scored.of(run.predictions(result))
+
     def _each(self, split: str | None = None) -> Iterator[pd.DataFrame]:
         return (run.predictions(result, split) for run, result in self.done)
 
@@ -134,7 +142,7 @@ class Results:
 
     @cached_property
     def history(self) -> pd.DataFrame:
-        """A row per run and epoch."""
+        """A row per run and epoch, with the mean of anything that a `train_step` returned."""
         return pd.concat((run.history(result) for run, result in self.done), ignore_index=True)
 
     @cached_property

@@ -20,10 +20,11 @@ from compound_lib._jobs.keys import digest
 from compound_lib._jobs.workers import run_jobs
 from compound_lib._notebook import teaching
 from compound_lib._notebook.folder import ResultFolder, file_name
+from compound_lib._notebook.latex import latex_table
 from compound_lib._notebook.live import Shown
 from compound_lib._notebook.parameters import NO_SETTING
 from compound_lib._notebook.results import Results, Run
-from compound_lib._notebook.tables import paragraph, to_html, to_latex, verdict_lines
+from compound_lib._notebook.tables import paragraph, to_html, verdict_lines
 from compound_lib._notebook.watch import Watch
 from compound_lib._verdicts import LEVEL, OF_A_CANDIDATE, OF_A_CLAIM, UNCLEAR, judge, qualified
 from compound_lib.plots import change_texts, description
@@ -45,7 +46,7 @@ class Study:
     `notice` is a caution that goes on every table and figure, and `summary` says what the data is.
     """
 
-    question: str | None = None  # its name in the result folder, in part two
+    question: str | None = None  # its name, if it has an entry of its own in the result folder
     results_kind: type[Results] = Results
 
     def __init__(self, parameters: Any, notice: str = "", summary: str = "") -> None:
@@ -148,11 +149,19 @@ class Study:
         jobs = [run.job for run in by_seed]
         done = dict(zip(jobs, self.run(jobs), strict=True))
         results = self.results_kind([(run, done[run.job]) for run in runs], self)
-        if self.folder and not self.folder.lists(results.runs):
-            if not self.question:
-                self.folder.add_to_list("predictions.csv", results.predictions)
-            self.folder.add_to_list("runs.csv", map_text(results.runs, self.short))
+        if self.folder:
+            self._keep(results, self.folder)
         return results
+
+    def _keep(self, results: Results, folder: ResultFolder) -> None:
+        if self.question:
+            for run, result in results.done:
+                results.as_scored(run, result).write(folder.run_file(run.about["run_id"]))
+        elif folder.lists(results.runs):
+            return
+        else:
+            folder.add_to_list("predictions.csv", results.predictions)
+        folder.add_to_list("runs.csv", map_text(results.runs, self.short))
 
     def verdicts(
         self,
@@ -202,7 +211,7 @@ class Study:
         return f"{caption} Data: {self.notice}." if self.notice else caption
 
     def latex(self, table: pd.DataFrame, caption: str, digits: int = 2) -> str:
-        return to_latex(table, self._with_notice(caption), digits)
+        return latex_table(table, self._with_notice(caption), digits=digits)
 
     def table(
         self, table: pd.DataFrame, name: str, caption: str, digits: int = 2, rows: int | None = None

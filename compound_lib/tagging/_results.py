@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from compound_lib._notebook.results import Results
+from compound_lib._files.archives import Arrays
+from compound_lib._notebook.results import Results, Run
+from compound_lib._notebook.run_files import Scored
 from compound_lib.metrics import Metric, accuracy, span_f1
 from compound_lib.stats import multi_bootstrap
 from compound_lib.tagging.setup import sentence_texts
@@ -25,6 +27,13 @@ class TaggerResults(Results):
     @property
     def measure(self) -> str:
         return "span F1" if self.has_entities else "accuracy"
+
+    def as_scored(self, run: Run, result: Arrays) -> Scored:
+        setup = run.job.inputs.get("setup")  # a job of a reader's own may have none
+        if not getattr(setup, "scheme", None):
+            return super().as_scored(run, result)
+        splits = run.predictions(result).groupby("split")
+        return Scored.of(pd.concat(span_rows(words) for _, words in splits), "span F1")
 
     def scored(self, split: str = "test") -> pd.DataFrame:
         """The predictions that `metric` counts: a row for each word, or for each span."""
