@@ -13,12 +13,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
+from typing import Any
 
 import loky
 import numpy as np
 import pandas as pd
 import psutil
 
+from benchmarks.pages import definitions
 from compound_lib import (
     CompoundClassifier,
     load_compounds,
@@ -34,9 +36,10 @@ from compound_lib._encoders.lookup import Vectors
 from compound_lib._jobs.backend import keras
 from compound_lib._jobs.training import Recipe
 from compound_lib._jobs.workers import WORKER_ENVIRONMENT
-from compound_lib.compounds._builders import MODELS, Settings
-from compound_lib.compounds._training.network_job import fastest_epoch, network_job, plain_fit
-from compound_lib.compounds.networks import STL, build_network
+from compound_lib.compounds._builders import MODELS, Settings, seeded_starts
+from compound_lib.compounds._training.network_job import fastest_epoch, network_job
+from compound_lib.compounds._training.step_loop import StepLoop
+from compound_lib.compounds.networks import MTL_F, STL, build_network
 from compound_lib.compounds.splits import vocabulary
 from compound_lib.tagging import networks as taggers
 from compound_lib.tagging._bigru.learner import BiGRU
@@ -63,6 +66,47 @@ def many_compounds(n: int) -> pd.DataFrame:
     return rows.assign(left=np.random.default_rng(0).permutation(rows.left.to_numpy()))
 
 
+def epoch_seconds(step: Callable[..., object], rows: Any) -> float:
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        step(*rows)
+        times.append(time.perf_counter() - start)
+    return float(np.median(times[1:]))  # the first one compiles
+
+
+def own_step(folder: Path) -> None:
+    """An epoch of notebook 10's network on one thread: plain, with a `train_step`, and by `fit`."""
+    os.environ.update(WORKER_ENVIRONMENT)
+    page = definitions("10", width=128)
+    opened = open_study(data="fares2016")
+
+    class Plain(keras.Model):  # type: ignore[name-defined]
+        def train_step(self, data: Any) -> Any:
+            return super().train_step(data)
+
+    def usual_step(*arguments: Any, **options: Any) -> Any:
+        network = page.weighted(*arguments, **options)
+        network = Plain(network.input, network.outputs)
+        network.compile("adam")
+        return network
+
+    for batch_size, frozen in (128, True), (128, False), (5, True), (5, False):
+        settings = Settings(frozen, batch_size, learning_rate=0.001)
+        job, _ = network_job(opened.compounds, opened.vectors, settings, MTL_F, opened.tasks, 0)
+        times = {}
+        ways = {"none": page.weighted, "the usual": usual_step, "surgery": page.surgery}
+        for name, builder in (ways | {"surgery by fit": page.surgery}).items():
+            network = builder(job.matrix, job.n_labels, settings, seeded_starts(0), weight=1.0)
+            step: Any = fastest_epoch(network, settings, job.train[0][:8])
+            step.can_compile = name in ways
+            times[name] = epoch_seconds(step, job.train)
+        said = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items())
+        print(
+            f"  batch {batch_size}, {'frozen' if frozen else 'tuned'} vectors: {said}", flush=True
+        )
+
+
 def epoch(folder: Path) -> None:
     """One STL epoch with catch-up Adam and with `fit`; and with ten times the data."""
 
@@ -75,13 +119,9 @@ def epoch(folder: Path) -> None:
         words = job.train[0]
         step = fastest_epoch(network, Settings(), words[:8])
         if not fast:
-            step = plain_fit(network, Recipe.of(network, words[:8]), keras.optimizers.Adam(), 5)
-        times = []
-        for _ in range(4):
-            start = time.perf_counter()
-            step(*job.train)
-            times.append(time.perf_counter() - start)
-        return float(np.median(times[1:]))  # the first one compiles
+            step = StepLoop(network, Recipe.of(network, words[:8]), keras.optimizers.Adam(), 5)
+            step.can_compile = False
+        return epoch_seconds(step, job.train)
 
     matrix = lookup_vectors("minilm", vocabulary(compounds := load_compounds("fares2016"))).matrix
     ours = median(compounds)
@@ -251,7 +291,7 @@ def memory(process: psutil.Process) -> int:
 
 
 BENCHMARKS: list[Callable[[Path], None]]
-BENCHMARKS = [epoch, study, jobs, vector_file, train, train_best, predict, train_large]
+BENCHMARKS = [epoch, own_step, study, jobs, vector_file, train, train_best, predict, train_large]
 BENCHMARKS += [quick, tagger, own_corpus, train_tagger, raw_text, labelling]
 
 if __name__ == "__main__":

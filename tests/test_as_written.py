@@ -32,7 +32,7 @@ def with_step(sign):
             gradients = tape.gradient(loss, self.trainable_variables)
             changed = [tf.math.scalar_mul(sign, gradient) for gradient in gradients]
             self.optimizer.apply_gradients(zip(changed, self.trainable_variables, strict=True))
-            return {"loss": loss}
+            return {"loss": loss, "rows": tf.shape(y)[0]}
 
     return Mine
 
@@ -58,6 +58,16 @@ def trained(kind=None, between=lambda x: x, dense=None, **compiled):
 def test_a_models_own_train_step_is_called(compiled):
     assert not trained(with_step(0.0), **compiled)["0/weights/1"].any()
     assert trained(with_step(1.0), **compiled)["0/weights/1"].any()
+
+
+def test_what_a_step_returns_is_kept_and_its_random_numbers_follow_the_seed():
+    assert trained(with_step(1.0))["0/logs/rows"].tolist() == [5, 5]
+    noisy = layers.Lambda(lambda x: x + tf.random.normal(tf.shape(x)), output_shape=(16,))
+    weights = []
+    for _ in range(2):
+        keras.utils.set_random_seed(0)  # as a worker does
+        weights.append(trained(with_step(1.0), noisy)["0/weights/1"])
+    assert np.array_equal(*weights)
 
 
 def test_added_losses_and_constraints_take_effect():

@@ -106,6 +106,23 @@ def test_catch_up_takes_the_steps_of_plain_fit(model, frozen):
     assert (fast.get_weights()[0] == MATRIX).all() == frozen
 
 
+@pytest.mark.parametrize("optimizer", ["sgd", "rmsprop"])
+def test_the_compiled_loop_takes_the_steps_of_fit_and_serves_several_networks(optimizer):
+    networks = [network("MTL_F", seed=seed) for seed in (0, 1, 1)]
+    loops = [fastest_epoch(n, Settings(optimizer=optimizer), WORDS) for n in networks[:2]]
+    loops.append(plain_fit(networks[2], keras.optimizers.get(optimizer)))
+    rows = WORDS[:23], np.where(WORDS % 7 == 0, -1, WORDS % 3)[:23], ONES[:23]
+    loops[0](*rows)
+    first = networks[0].get_weights()
+    logs = [loop(*rows) for loop in loops[1:] * 2]
+    assert loops[1].can_compile
+    assert loops[0]._loop is loops[1]._loop or optimizer == "rmsprop"  # its branches get new names
+    assert logs[2] == pytest.approx(logs[3], rel=1e-4)
+    for ours, theirs in zip(networks[1].get_weights(), networks[2].get_weights(), strict=True):
+        assert np.abs(ours - theirs).max() < 1e-4
+    assert all(map(np.array_equal, first, networks[0].get_weights()))
+
+
 def test_catch_up_predicts_as_plain_fit_on_the_real_data(fares):
     vectors = lookup_vectors("minilm", vocabulary(fares))
     job, _ = network_job(fares, vectors, Settings(), STL, ["pcedt"], 0)

@@ -13,7 +13,7 @@ def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(
     cli, no_data, program, scheduler, tiny_encoder, tmp_path
 ):
     out = tmp_path / "my {results}"
-    chosen = [*solved(["7", "8", "9"], tmp_path / "solved", twice=["09"])]
+    chosen = [*solved(["7", "8", "9", "10"], tmp_path / "solved", twice=["09"])]
     given = "-p", "extended", "true", "-p", "encoder", tiny_encoder, "--scheduler", scheduler
     with pytest.warns(match="the sample is used"):
         result = cli("run", *chosen, "--quick", *given, "--out", out)
@@ -24,7 +24,7 @@ def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(
         assert SAMPLE_NOTICE in (out / file).read_text("utf-8")
 
     tables, figures = ({path.stem for path in (out / k).iterdir()} for k in ("tables", "figures"))
-    assert {"controls", "new_compounds_control", "does_it_help"} <= tables
+    assert {"controls", "new_compounds_control", "does_it_help", "foretelling"} <= tables
     assert {"verdicts", "learning_curves"} <= figures
     assert pd.read_csv(out / "tables/verdicts.csv").verdict.str.startswith("no verdict").all()
     assert "Multi-Bootstrap" in (out / "tables/does_it_help.tex").read_text("utf-8")
@@ -37,6 +37,7 @@ def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(
     run = ["run_id", "model", "variant", "task", "seed"]
     assert list(runs) == [*run, "epochs", "best_epoch", "seconds", "epoch_seconds"]
     assert list(predictions) == [*run, "split", "left", "right", "gold", "predicted"]
-    assert runs.run_id.is_unique and set(runs.run_id) == set(predictions.run_id)
+    in_files = {file.stem for file in (out / "predictions").iterdir()}
+    assert runs.run_id.is_unique and set(runs.run_id) == set(predictions.run_id) ^ in_files
     assert (runs.variant.isna() & runs.model.str.contains("TL")).sum() == 12
     assert_tables_compile(out, program("pdflatex"), tmp_path)

@@ -16,6 +16,7 @@ from compound_lib._notebook.notebooks import (
     default_parameters,
     execute,
     find_notebooks,
+    is_on_taggers,
     question_of,
 )
 from compound_lib._notebook.teaching import feedback, show_view, widget
@@ -44,9 +45,10 @@ def test_it_has_no_outputs_and_the_packages_defaults(path):
     (cell,) = (cell for cell in nbformat.read(path, 4).cells if tagged(cell, "parameters"))
     exec(cell.source, {}, values := {})
     assert not outputs(path) and default_parameters(path) == values
-    if question := question_of(path):
-        assert values.keys() <= TaggingParameters.names() and question == path.stem[3:]
-    else:
+    assert question_of(path) in (None, path.stem[3:])
+    if is_on_taggers(path):
+        assert values.keys() <= TaggingParameters.names()
+    elif not question_of(path):  # these share their runs and their entry in a result folder
         assert values.items() <= asdict(CompoundParameters()).items()
 
 

@@ -28,6 +28,7 @@ from compound_lib._notebook.notebooks import (
     default_parameters,
     execute,
     find_notebooks,
+    is_on_taggers,
     models_of,
     question_of,
 )
@@ -104,19 +105,22 @@ def _read_inputs(
         | passed[notebook]
         for notebook, own in defaults.items()
     }
-    opened: dict[Path, Study] = {
-        notebook: Question(name, TaggingParameters.read(values), "full" in values)
-        for notebook, values in chosen.items()
-        if (name := question_of(notebook))
-    }
+    opened: dict[Path, Study] = {}
+    for notebook, values in chosen.items():
+        name = question_of(notebook)
+        if name and is_on_taggers(notebook):
+            opened[notebook] = Question(name, TaggingParameters.read(values), "full" in values)
+        elif name:
+            opened[notebook] = CompoundStudy(
+                CompoundParameters.read(values), "folds" in values, name
+            )
     if part_one := {notebook: chosen[notebook] for notebook in chosen if notebook not in opened}:
         study = _load_part_one(part_one, given)
         study.describe()  # which reads the vectors
         opened = dict.fromkeys(part_one, study) | opened
-        for notebook in part_one:
-            if "data" in chosen[notebook]:  # the sample, if it has to stand in
-                passed[notebook]["data"] = study.data
     for notebook, each in opened.items():
+        if isinstance(each, CompoundStudy) and "data" in chosen[notebook]:
+            passed[notebook]["data"] = each.data  # the sample, if it has to stand in
         read = asdict(each.parameters)
         changed = {name for name in read if read[name] != chosen[notebook].get(name, read[name])}
         passed[notebook] |= {name: read[name] for name in changed}
@@ -150,7 +154,7 @@ def _execute_all(values: Mapping[Path, Values], folder: ResultFolder, at_once: i
 def run_study(names: Sequence[str], given: Values) -> Path:
     defaults = {notebook: default_parameters(notebook) for notebook in find_notebooks(names)}
     declared = {"out"}.union(*defaults.values())
-    if not all(map(question_of, defaults)):  # a sweep may pass these to one that trains nothing
+    if not all(map(is_on_taggers, defaults)):  # a sweep may pass these to one that trains nothing
         declared |= CompoundParameters.training() | NO_SETTING
     refuse_unknown(set(given), declared | CompoundParameters.names() | TaggingParameters.names())
     if unused := sorted(given.keys() - declared):

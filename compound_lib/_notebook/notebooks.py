@@ -25,7 +25,7 @@ from compound_lib._files.text import replacing
 
 FOLDER = shipped_folder("notebooks")
 DEFAULT_UP_TO = "07"
-GROUPS = {"compounds": ("01", "09"), "lexical": ("11", "20"), "all": ("01", "99")}
+GROUPS = {"compounds": ("01", "10"), "lexical": ("11", "20"), "all": ("01", "99")}
 
 
 class OwnPython(AsyncKernelManager):
@@ -82,8 +82,13 @@ def default_parameters(notebook: Path) -> dict[str, object]:
 
 
 def question_of(notebook: Path) -> str | None:
-    """The name under which a notebook of part two opens its question."""
+    """The name of a notebook's own entry in the result folder. All of part two have one."""
     return nbformat.read(notebook, as_version=4).metadata.get("question")
+
+
+def is_on_taggers(notebook: Path) -> bool:
+    about = nbformat.read(notebook, as_version=4).metadata
+    return "question" in about and about.get("part") != "compounds"
 
 
 def models_of(notebook: Path) -> list[str] | None:

@@ -123,7 +123,10 @@ class CompoundStudy(Study):
     that `cross_validates` sets the split aside, so it needs no labels in dev or test.
     """
 
-    def __init__(self, parameters: CompoundParameters, cross_validates: bool = False) -> None:
+    def __init__(
+        self, parameters: CompoundParameters, cross_validates: bool = False, name: str | None = None
+    ) -> None:
+        self.question = name
         self.data, compounds = _load(parameters)
         self.tasks = _choose_tasks(compounds, parameters.tasks)
         self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
@@ -206,9 +209,10 @@ class CompoundStudy(Study):
         models: Models,
         variants: Mapping[str, Variant] | None = None,
         seeds: int | None = None,
+        tasks: Sequence[str] | None = None,
     ) -> Results:
         """Trains each model on each task, variant and seed, unless that run is in the cache."""
-        return self.finish(self.plan(models, variants, seeds))
+        return self.finish(self.plan(models, variants, seeds, tasks))
 
     def model_of(self, runs: Sequence[Run]) -> TrainedNetworks:
         """Most runs keep no weights, and are trained once more to get them."""
@@ -230,8 +234,12 @@ class CompoundStudy(Study):
         models: Models,
         variants: Mapping[str, Variant] | None = None,
         seeds: int | None = None,
+        tasks: Sequence[str] | None = None,
     ) -> Iterator[Run]:
-        """The runs of `train`. A model is a name or a builder."""
+        """The runs of `train`. A model is a name or a builder, and `tasks` are the main tasks."""
+        tasks = tasks or self.tasks
+        if not set(tasks) <= set(self.tasks):
+            raise InputError(f"tasks must be a list out of {self.tasks}, not {tasks!r}.")
         variants = variants or {"": lambda compounds, task, seed: compounds}
         settings = self.parameters.settings
         unsplit = self.compounds.drop(columns="split")
@@ -239,10 +247,10 @@ class CompoundStudy(Study):
         for (model, builder), variant, seed in grid:
             learns = getattr(builder, "learns", None)
             change = variants[variant]
-            seen = {task: change(self.compounds.copy(), task, seed) for task in self.tasks}
+            seen = {task: change(self.compounds.copy(), task, seed) for task in tasks}
             for task, data in seen.items():
                 # One multi-task job serves all the tasks that see the same data.
-                main = [t for t in self.tasks if seen[t].equals(data)]
+                main = [t for t in tasks if seen[t].equals(data)]
                 main = main if learns == "all" else [task]
                 # These runs are the ones that transfer is likely to start from.
                 keep = learns == "one" and data.drop(columns="split").equals(unsplit)
@@ -254,9 +262,14 @@ class CompoundStudy(Study):
                 yield Run(job, model, task, seed, items, variant, labels, prefix)
 
 
-def open_study(namespace: Mapping[str, object] | None = None, **changes: object) -> CompoundStudy:
-    """A study of compounds, from the parameters among a notebook's `globals()` and keywords."""
-    watch = Watch(namespace or {}, CompoundParameters.names(), changes)
+def open_study(
+    namespace: Mapping[str, object] | None = None, name: str | None = None, **changes: object
+) -> CompoundStudy:
+    """A study of compounds, from the parameters among a notebook's `globals()` and keywords.
+
+    With a `name`, it may share a result folder with studies that have other parameters.
+    """
+    watch = Watch(namespace or {}, CompoundParameters.names(), changes, name)
     parameters = CompoundParameters.read(watch.values, **changes)
-    study = CompoundStudy(parameters, "folds" in {*watch.values, *changes})
+    study = CompoundStudy(parameters, "folds" in {*watch.values, *changes}, name)
     return study.start(watch, changes)
