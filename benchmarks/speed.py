@@ -78,8 +78,8 @@ def epoch_seconds(step: Callable[..., object], rows: Any) -> float:
 def own_step(folder: Path) -> None:
     """An epoch of notebook 10's network on one thread: plain, with a `train_step`, and by `fit`."""
     os.environ.update(WORKER_ENVIRONMENT)
-    page = definitions("10", width=128)
     opened = open_study(data="fares2016")
+    page = definitions("10", width=128, study=opened)
 
     class Plain(keras.Model):  # type: ignore[name-defined]
         def train_step(self, data: Any) -> Any:
@@ -96,10 +96,12 @@ def own_step(folder: Path) -> None:
         job, _ = network_job(opened.compounds, opened.vectors, settings, MTL_F, opened.tasks, 0)
         times = {}
         ways = {"none": page.weighted, "the usual": usual_step, "surgery": page.surgery}
-        for name, builder in (ways | {"surgery by fit": page.surgery}).items():
+        if batch_size > 5:
+            ways["surgery by fit"] = page.surgery
+        for name, builder in ways.items():
             network = builder(job.matrix, job.n_labels, settings, seeded_starts(0), weight=1.0)
             step: Any = fastest_epoch(network, settings, job.train[0][:8])
-            step.can_compile = name in ways
+            step.can_compile = name != "surgery by fit"
             times[name] = epoch_seconds(step, job.train)
         said = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items())
         print(
