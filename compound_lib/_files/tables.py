@@ -3,10 +3,10 @@
 import io
 import re
 import zipfile
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import islice, zip_longest
+from itertools import islice, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,9 @@ SPLIT_NAMES = {split: split for split in SPLITS} | {
     **dict.fromkeys(("val", "valid", "validation", "development"), "dev"),
 }
 MERGED = re.compile(rb'<(?:\w+:)?mergeCell [^>]*?ref="([A-Z]+\d+:[A-Z]+\d+)"')
+FILLED = re.compile(rb"<(?:\w+:)?(?:v|is|f)[ >/]")  # a cell's value, text or formula
+HAS_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
+ROW = re.compile(rb'<(?:\w+:)?row [^>]*?\br="(\d+)"')
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 Rows = Iterator[tuple[int, list[str]]]  # each row's number, from 1, and its cells
 
@@ -81,6 +84,16 @@ def split_sheet(path: Path) -> tuple[Path, str | None]:
     return (Path(named[1]), named[2]) if named else (path, None)
 
 
+def _rows_in_use(xml: bytes) -> int | None:
+    """How many rows come before the empty ones at the end, which may be a million formatted."""
+    last = deque(FILLED.finditer(xml), maxlen=1)
+    after = ROW.search(xml, last[0].end() if last else 0)
+    if not after:
+        return None
+    merged_rows = (int(re.sub(rb".*[A-Z]", b"", cells)) for cells in MERGED.findall(xml))
+    return max([int(after[1]) - 1, *merged_rows])
+
+
 def _sheet_rows(path: Path, values: Any, formulas: Any, xml: bytes) -> Rows:
     """As a reader sees them: formulas give their values, and merged cells fill their range."""
     from openpyxl.utils import range_boundaries
@@ -91,8 +104,10 @@ def _sheet_rows(path: Path, values: Any, formulas: Any, xml: bytes) -> Rows:
     values.reset_dimensions()
     formulas.reset_dimensions()
     merged: list[Any] = []
-    for number, (cells, typed) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
-        for cell, source in zip(cells, typed, strict=True):
+    typed_rows = formulas.rows if HAS_FORMULA.search(xml) else repeat(())
+    rows = islice(zip(values.rows, typed_rows, strict=False), _rows_in_use(xml))
+    for number, (cells, typed) in enumerate(rows, 1):
+        for cell, source in zip(cells, typed, strict=False):
             if source.data_type == "f" and cell.value is None and cell.data_type != "str":
                 raise InputError(
                     f"{path}, cell {source.coordinate} of {values.title}: the formula was saved "
