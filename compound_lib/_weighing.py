@@ -1,7 +1,7 @@
 """How far to trust each of several models, judged by held-out labels."""
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # which loads `scipy.optimize` at its first use: tagging never needs it
 from scipy.special import log_softmax
 
 
@@ -32,5 +32,7 @@ def fit_weights(
         expected = np.tensordot(scores, np.exp(logs) * row_weights[:, None], 2)
         return loss / total, (2 * pull * (weights - start) + expected - of_gold) / total
 
-    best = minimize(loss_and_gradient, start, jac=True, bounds=[(0.01, None)] * len(start))
+    best = scipy.optimize.minimize(
+        loss_and_gradient, start, jac=True, bounds=[(0.01, None)] * len(start)
+    )
     return best.x, best.fun

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads `scipy.optimize` at its first use: tagging never needs it
 from scipy import sparse
-from scipy.optimize import minimize
 from scipy.special import expit
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -67,7 +67,9 @@ class Linear:
             return loss + pull * np.square(weights).sum() / 2, gradient + pull * weights
 
         start = np.zeros(len(features))
-        best = minimize(loss_and_gradient, start, (), "L-BFGS-B", True, options={"maxiter": 60})
+        best = scipy.optimize.minimize(
+            loss_and_gradient, start, (), "L-BFGS-B", True, options={"maxiter": 60}
+        )
         matters = np.abs(best.x) > 0.005
         return cls(features[matters], best.x[matters].astype("float32"))
 

@@ -13,16 +13,21 @@ sides of a product are first rotated alike, which evens the sizes out and leaves
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy  # which loads `scipy.linalg` at its first use
 from safetensors import safe_open
-from scipy.linalg import hadamard
 
 from compound_lib._errors import InputError
+from compound_lib._files.archives import Arrays
 from compound_lib._jobs.backend import uninterrupted
+from compound_lib._jobs.cache import recall, remember
+from compound_lib._jobs.files_read import stamp
+from compound_lib._jobs.keys import digest
 
 ROBERTAS = "roberta", "xlm-roberta"
 IN_ONNX = "bert", "distilbert", *ROBERTAS  # the families that this file computes
@@ -79,10 +84,10 @@ class Weights:
     """A weights file, read by BERT's names for its arrays."""
 
     def __init__(self, path: Path) -> None:
-        import ml_dtypes  # noqa: F401  # it teaches NumPy bfloat16
-
         self.file = safe_open(path, "numpy")
         stored = self.file.keys()
+        if any(self.file.get_slice(name).get_dtype() == "BF16" for name in stored):
+            import ml_dtypes  # noqa: F401  # it teaches NumPy that type
         self.prefix = next((n.removesuffix(TABLE) for n in stored if n.endswith(TABLE)), "")
         self.names = {}
         for name in stored:
@@ -137,7 +142,7 @@ class _Graph:
         if self.bits == 32:
             return self.node("MatMul", x, weight.T)
         size = math.gcd(ROTATED, weight.shape[1])
-        rotation = (hadamard(size) / np.sqrt(size)).astype("float32")
+        rotation = (scipy.linalg.hadamard(size) / np.sqrt(size)).astype("float32")
         weight = (weight.reshape(-1, size) @ rotation).reshape(weight.shape)
         x = self.node("MatMul", self.node("Reshape", x, np.array([-1, size], "int64")), rotation)
         x = self.node("Reshape", x, np.array([-1, weight.shape[1]], "int64"))
@@ -199,6 +204,25 @@ class _Graph:
         return self.model.SerializeToString(), outputs
 
 
+def _graph(config: dict[str, Any], path: Path, depths: Sequence[int], bits: int) -> Arrays:
+    with uninterrupted():
+        import onnx  # noqa: F401
+
+    model, outputs = _Graph(config, Weights(path), bits).write(depths)
+    return {"model": np.frombuffer(model, "uint8"), "outputs": np.array(outputs)}
+
+
+def _kept_graph(config: dict[str, Any], path: Path, depths: Sequence[int]) -> Arrays:
+    """In 8 bits. Rounding the weights takes longer than reading a page of text, so it is cached."""
+    key = digest(_graph, config, str(path), stamp(path), depths)
+    graph = recall("vectors", key)
+    if graph is None:
+        graph = _graph(config, path, depths, bits=8)
+        with suppress(InputError):  # tagging needs no cache, so one that is read-only will do
+            remember("vectors", key, graph)
+    return graph
+
+
 class Bert:
     """Takes texts × piece ids, with no padding. Returns `depths` × texts × pieces × width."""
 
@@ -206,13 +230,16 @@ class Bert:
         self, config: dict[str, Any], path: Path, depths: Sequence[int], bits: int
     ) -> None:
         with uninterrupted():
-            import onnx  # noqa: F401  # for the graph
             import onnxruntime
 
         onnxruntime.disable_telemetry_events()  # for Windows, or if it was imported before us
         self.weights = Weights(path)
         self.positions = self.weights.positions(config)
-        model, self.outputs = _Graph(config, self.weights, bits).write(depths)
+        graph = (
+            _kept_graph(config, path, depths) if bits == 8 else _graph(config, path, depths, bits)
+        )
+        model = graph.pop("model").tobytes()
+        self.outputs = graph["outputs"].tolist()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the caller gives each core a batch
         options.enable_mem_pattern = False  # it would keep a plan for each shape of batch
