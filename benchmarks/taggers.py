@@ -61,6 +61,7 @@ def measure(
     test_words: int | None = None,
     bits: int = 8,
     crf: bool = True,
+    estimate: bool = False,
 ) -> Rows:
     corpus = read_inputs(name, tasks).corpus
     train = corpus[corpus.split == "train"]
@@ -70,7 +71,15 @@ def measure(
     tasks = label_columns(corpus)
     setup = combine(train, outputs=tasks)
     learner = Frozen(ContextVectors.of(XLM_R, bits))
-    runs = [learner.fit(setup, seed).annotate(test) for seed in range(SEEDS)]
+    runs = []
+    held_out = []
+    for seed in range(SEEDS):
+        if estimate:
+            model, tags = learner.fit_and_estimate(setup, seed)
+            held_out.append(tags)
+        else:
+            model = learner.fit(setup, seed)
+        runs.append(model.annotate(test))
     for task in tasks:
         gold = test.assign(gold=test[task])
         scores = pd.Series([main_score(gold, run[task][0])[1] for run in runs])
@@ -78,12 +87,24 @@ def measure(
         peer = main_score(gold, crf_tags(train, test, task))[1] if crf else np.nan
         about = {"corpus": name, "language": PUBLISHED.language[name], "task": task, "bits": bits}
         found = {"ours": scores.mean(), "sd": scores.std(), "overconfidence": 100 * np.mean(gaps)}
+        if estimate:
+            learnt = train.assign(gold=train[task])
+            guesses = [main_score(learnt.iloc[t.index], t[task].to_numpy())[1] for t in held_out]
+            found["estimate"] = np.mean(guesses)
         yield about | {"words": words or len(train)} | found | {"CRF": peer}
 
 
 def masakhane() -> Rows:
     for name in PUBLISHED.index[PUBLISHED.collection == "MasakhaPOS"]:
         yield from measure(name)
+
+
+def five_hundred() -> Rows:
+    """The first 500 words of each, with the estimate that `train-tagger` would print."""
+    for name in PUBLISHED.index[PUBLISHED.collection == "MasakhaPOS"]:
+        yield from measure(name, None, 500, 5000, estimate=True)
+    for name in "mr", "ta-ud2", "sme", "wo":
+        yield from measure(name, ["upos", "feats", "lemma"], 500, 5000, crf=False, estimate=True)
 
 
 def few_words() -> Rows:
@@ -115,7 +136,7 @@ def float32() -> Rows:
 
 
 if __name__ == "__main__":
-    groups = masakhane, few_words, morphology, entities, known_languages, float32
+    groups = masakhane, five_hundred, few_words, morphology, entities, known_languages, float32
     for group in (g for g in groups if g.__name__ in sys.argv[1:] or not sys.argv[1:]):
         table = pd.DataFrame(group()).round(2)
         table.to_csv(TABLES / f"tagger_{group.__name__}.csv", index=False)

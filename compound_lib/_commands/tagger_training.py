@@ -1,14 +1,12 @@
 """`compound-study train-tagger`."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from compound_lib._commands.tagging import Found
 from compound_lib._errors import InputError, warn
 from compound_lib._files.archives import check_target
 from compound_lib.tagging._frozen.learner import Frozen
@@ -20,44 +18,20 @@ from compound_lib.tagging._provenance import licences_in_words, sources_of
 from compound_lib.tagging._sources import read_inputs
 from compound_lib.tagging.corpora import carve, label_columns, task_name
 from compound_lib.tagging.learners import Learner, choose_learner
-from compound_lib.tagging.setup import Setup, combine, sentence_folds, without_sentences
+from compound_lib.tagging.setup import (
+    Setup,
+    combine,
+    labelled_sentences,
+    sentence_texts,
+    without_sentences,
+)
 from compound_lib.tagging.spans import score_in_words
 
-FOLDS = 5
-ENOUGH_WORDS = 5000  # to estimate the score, folds are scored until so many words were
+Scored = tuple[pd.DataFrame, pd.DataFrame]  # held-out words, and their tags for each task
 
 
-def _folds_to_score(corpus: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """The corpus, each time with another stretch of train as its dev."""
-    train = corpus[corpus.split == "train"]
-    others = corpus[corpus.split != "train"]
-    task = label_columns(corpus)[0]
-    labelled = train[task].notna()
-    folds = sentence_folds(train, task, FOLDS)
-    if folds.nunique() < 2:
-        raise InputError("Too few sentences to train on. Are the breaks between sentences missing?")
-    scored = 0
-    for fold in sorted(
-        folds.dropna().unique(), key=lambda fold: fold * 2 % FOLDS
-    ):  # from all over the file
-        if scored < ENOUGH_WORDS:
-            is_dev = folds == fold
-            scored += (is_dev & labelled).sum()
-            yield pd.concat([train.assign(split=np.where(is_dev, "dev", "train")), others])
-
-
-def _estimate(
-    learner: Learner, corpus: pd.DataFrame, sources: Mapping[str, Source], seed: int
-) -> list[tuple[pd.DataFrame, Found]]:
-    """Words, and their tags from a tagger that never saw them."""
-    scored: list[tuple[pd.DataFrame, Found]] = []
-    for words in _folds_to_score(corpus):
-        model = learner.fit(
-            combine(words, sources, quiet=True, outputs=label_columns(corpus)), seed
-        )
-        dev = words[words.split == "dev"]
-        scored.append((dev, model.annotate(dev)))
-    return scored
+def _tagged(model: FittedTagger, words: pd.DataFrame) -> Scored:
+    return words, pd.DataFrame({task: tags for task, (tags, _) in model.annotate(words).items()})
 
 
 def _without_sentences(dev: Path | None, task: Sequence[str], words: str | None) -> pd.DataFrame:
@@ -93,27 +67,30 @@ def _say_what_is_learnt(setup: Setup, sources: Mapping[str, Source]) -> None:
 
 def _train_and_score(
     learner: Learner, corpus: pd.DataFrame, sources: Mapping[str, Source], setup: Setup, seed: int
-) -> tuple[FittedTagger, list[tuple[pd.DataFrame, Found]], str]:
+) -> tuple[FittedTagger, Scored | None, str]:
     """The tagger, held-out words with their predicted tags, and a note on those."""
-    can_cross_validate = isinstance(learner, Frozen)
     if not setup.dev.empty:
         model = learner.fit(setup, seed)
-        held_out = corpus[corpus.split == "dev"]
-        note = "" if can_cross_validate else ", where dev also chose the epoch"
-        return model, [(held_out, model.annotate(held_out))], note
+        note = "" if isinstance(learner, Frozen) else ", where dev also chose the epoch"
+        return model, _tagged(model, corpus[corpus.split == "dev"]), note
     if setup.only_listed:
-        return learner.fit(setup, seed), [], ""
-    if can_cross_validate:
-        learner = learner.for_job([corpus[corpus.split == "train"], setup.train])
-        scored = _estimate(learner, corpus, sources, seed)
-        return learner.fit(setup, seed), scored, ", by cross-validation"
+        return learner.fit(setup, seed), None, ""
+    if isinstance(learner, Frozen):
+        learnt = labelled_sentences(corpus[corpus.split == "train"], label_columns(corpus))
+        if sentence_texts(learnt).nunique() < 2:
+            raise InputError(
+                "Too few sentences to train on. Are the breaks between sentences missing?"
+            )
+        model, tags = learner.for_job([setup.train]).fit_and_estimate(setup, seed)
+        scored = None if tags.empty else (learnt.iloc[tags.index], tags)
+        return model, scored, ", by cross-validation"
     # The last tenth gives the score, and the tenth before it chooses the epoch.
     words_left = carve(carve(corpus[corpus.split == "train"], "test", 0.1), "dev", 0.1)
     test = corpus[corpus.split == "test"]
     kept = {name: without_sentences(source, test) for name, source in sources.items()}
     model = learner.fit(combine(words_left, kept, quiet=True), seed)
     held_out = words_left[words_left.split == "test"]
-    return model, [(held_out, model.annotate(held_out))], ", on the last tenth of the sentences"
+    return model, _tagged(model, held_out), ", on the last tenth of the sentences"
 
 
 def train_tagger(
@@ -158,17 +135,15 @@ def train_tagger(
     if scored:
         _say_scores(model, scored, not setup.dev.empty, note)
     else:
-        print("There is no score, since you have no tagged sentences. Tag a few, and run evaluate.")
+        print("There is no score: it takes three tagged sentences. Tag a few, and run evaluate.")
     print(f"Saved {out}")
 
 
-def _say_scores(
-    model: FittedTagger, scored: list[tuple[pd.DataFrame, Found]], on_dev: bool, note: str
-) -> None:
-    held_out = pd.concat([rows for rows, _ in scored])
+def _say_scores(model: FittedTagger, scored: Scored, on_dev: bool, note: str) -> None:
+    held_out, predicted = scored
     for task in model.tasks:
         words = held_out.assign(gold=held_out[task])
-        tags = np.concatenate([found[task][0] for _, found in scored])
+        tags = predicted[task].to_numpy(object)
         if words.gold.count():
             which = f" for {task}" if len(model.tasks) > 1 else ""
             print(f"{'Dev' if on_dev else 'Estimated'} {score_in_words(words, tags)}{which}{note}.")

@@ -22,10 +22,11 @@ from compound_lib.tagging._provenance import Source, licences_in_words, sentence
 from compound_lib.tagging._vectors import Lookup, encode
 from compound_lib.tagging.corpora import learn_cutter
 from compound_lib.tagging.setup import Setup
-from compound_lib.tagging.spans import main_score, score_in_words, sentence_starts
+from compound_lib.tagging.spans import main_score, score_in_words, sentence_batches
 
 KIND = "tagger"
 FORMAT = 4
+MOST_SCORES = 5_000_000  # words times labels, in a batch
 PROBE = ["The", "2", "cats", "sleep", ",", "og", "hunden", "gør", "."]
 
 
@@ -110,8 +111,8 @@ class FittedTagger:
 
     def _in_batches(self, words: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
         """Which of the words are in each batch, and their scores."""
-        starts = sentence_starts(words)
-        batches = np.flatnonzero(starts)[starts.cumsum() - 1] // self.batch
+        n_labels = sum(len(labels.names) for labels in self.tasks.values())
+        batches = sentence_batches(words, min(self.batch, MOST_SCORES // n_labels))
         silent = len(words) <= self.batch or self.vectors is not None
         for number in tqdm(
             np.unique(batches), "Tagging", ncols=70, file=progress_stream(), disable=silent

@@ -24,6 +24,12 @@ def sentence_starts(corpus: pd.DataFrame) -> np.ndarray:
     return np.r_[True, ids[1:] != ids[:-1]][: len(ids)]
 
 
+def sentence_batches(corpus: pd.DataFrame, words: int) -> np.ndarray:
+    """The number of each word's batch, of whole sentences and about so many words."""
+    starts = sentence_starts(corpus)
+    return np.flatnonzero(starts)[starts.cumsum() - 1] // words
+
+
 def spans(tags: Iterable[Any], starts: np.ndarray) -> list[Span]:
     """The entities, in any scheme, as conlleval reads them. A missing tag counts as O."""
     found: list[Span] = []

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from compound_lib._files.archives import with_prefix
-from compound_lib._holding_out import assign_folds
 from compound_lib._jobs.backend import tf
 from compound_lib._jobs.compiled import recently_made
 from compound_lib._jobs.keys import digest
@@ -17,13 +17,14 @@ from compound_lib._jobs.training import train_epochs
 from compound_lib.tagging._bigru.batches import round_up
 from compound_lib.tagging._frozen import trust
 from compound_lib.tagging._frozen.graph import CHUNK, FrozenGraph, Trained
+from compound_lib.tagging._frozen.held_out import FOLDS, HeldOut, Words
 from compound_lib.tagging._frozen.model import FrozenModel
 from compound_lib.tagging._frozen.spelling import choose_features, feature_ids, spelling_features
 from compound_lib.tagging._learner import Learner
 from compound_lib.tagging._lexicon import lexicon
 from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.networks import three_readers
-from compound_lib.tagging.setup import Setup, sentence_texts
+from compound_lib.tagging.setup import Setup
 
 BATCH = 128
 WARM_UP = 0.05
@@ -31,8 +32,6 @@ RATE = 0.1  # Adam's peak learning rate, times the root of the steps
 LEAST_STEPS = 100
 PASSES = 5  # over the main corpus
 MANY_LABELS = 50  # with more, most are rare, and training is three times as long
-FOLDS = 3
-HELD_OUT = 1500  # to fit the trust, folds are held out in turn until so many words were
 
 
 def steps_for(words: int, labels: int) -> int:
@@ -171,35 +170,18 @@ class _Training:
             in_keras=[network.in_keras for network in networks],
         )
 
-    def trust_weights(self) -> list[np.ndarray]:
-        """For each task. A held-out sentence leaves the sources too."""
+    def held_out(self) -> HeldOut:
         readers = self.alone.readers * (2 if self.with_sources else 1)
-        tasks = [*self.tasks.values()]
-        listed = [bool(self.setup.lexicon.get("tags/task") == task) for task in self.tasks]
-        weights = [trust.usual_weights(readers, tasks, at, own) for at, own in enumerate(listed)]
-        texts = sentence_texts(self.setup.train)
-        is_main = self.source == 0
-        labelled = (self.gold >= 0).any(axis=1)
-        if texts[is_main & labelled].nunique() < FOLDS or self.setup.only_listed:
-            return weights
-        folds = (assign_folds(texts[is_main & labelled], FOLDS, seed=None) + self.seed) % FOLDS
-        per_fold = len(folds) / FOLDS
-        scored: list[list[tuple[np.ndarray, ...]]] = [[] for _ in self.tasks]
-        for fold in range(min(FOLDS, math.ceil(HELD_OUT / per_fold))):
-            held_out = texts.isin(texts[folds.index[folds == fold][: 10 * HELD_OUT]]).to_numpy()
-            model = self.model(~held_out)
-            rows = held_out & is_main
-            evidence = model.evidence(self.vectors[rows], self.ids[rows], self.setup.train[rows])
-            for at, (found, seen) in enumerate(evidence):
-                scored[at].append((found, seen, self.gold[rows, self.heads[at]]))
-        for at, parts in enumerate(scored):
-            founds, seens, golds = zip(*parts, strict=True)
-            found = np.concatenate(founds, axis=1)
-            gold = np.hstack(golds)
-            if self.has_list:
-                weights[at] = trust.with_list_judged(found, gold, weights[at], readers, listed[at])
-            weights[at] = trust.fit_trust(found, np.hstack(seens), gold, weights[at])
-        return weights
+        words = Words(
+            self.vectors, self.ids, self.gold[:, self.heads], (self.gold >= 0).any(axis=1)
+        )
+        return HeldOut(self.setup, words, self.model, readers, self.seed)
+
+    def trusting(self, held_out: HeldOut) -> FrozenModel:
+        """Trained on all the words, with the trust that the held-out ones show."""
+        weights = held_out.trust_weights()
+        model = self.model(np.ones(len(self.setup.train), bool))
+        return model.trusting(weights).having_learnt(self.setup)
 
 
 @dataclass(frozen=True)
@@ -218,7 +200,10 @@ class Frozen(Learner):
 
     def fit(self, setup: Setup, seed: int = 0) -> FrozenModel:
         training = _Training(self, setup, seed)
-        weights = training.trust_weights()
-        model = training.model(np.ones(len(setup.train), bool))
-        trusted = {f"task/{at}/trust": own for at, own in enumerate(weights)}
-        return replace(model, arrays=model.arrays | trusted).having_learnt(setup)
+        return training.trusting(training.held_out())
+
+    def fit_and_estimate(self, setup: Setup, seed: int = 0) -> tuple[FrozenModel, pd.DataFrame]:
+        """The tagger of `fit`, and held-out tags for some words of the main corpus."""
+        training = _Training(self, setup, seed)
+        held_out = training.held_out()
+        return training.trusting(held_out), held_out.tags()

@@ -1,7 +1,7 @@
 """The default tagger, once it is trained."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Self
@@ -36,6 +36,11 @@ class FrozenModel(FittedTagger):
     @cached_property
     def lexicon(self) -> Arrays:
         return under_prefix("lexicon", self.arrays)
+
+    def trusting(self, weights: Sequence[np.ndarray]) -> Self:
+        """The tagger with these weights for each task's evidence."""
+        trusted = {f"task/{at}/trust": own for at, own in enumerate(weights)}
+        return replace(self, arrays=self.arrays | trusted)
 
     def readings(self, vectors: np.ndarray, ids: np.ndarray) -> list[list[np.ndarray]]:
         """For each task, the logits of each reader of each of the networks."""

@@ -8,6 +8,7 @@ another. They are fitted on held-out words, which also calibrates them.
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ USUAL_WEIGHT = 0.3  # of evidence that is no reader
 LINK_WEIGHT = 0.2  # of another task's
 LIST_WEIGHT = 2.0  # of a list's saying that a word has a tag
 MOST_JUDGED = 1500  # held-out words, on which a list is first judged
+MOST_LABELS = 100  # of a word's, on which the weights are fitted. Lemmas have thousands
 PULL = 10  # how strongly weights are drawn towards their usual value
 
 
@@ -133,6 +135,30 @@ def usual_weights(readers: int, tasks: Sequence[Labels], task: int, listed: bool
     links = [LINK_WEIGHT] * len(_links(task, tasks))
     of_list = [LIST_WEIGHT] if listed else []
     return np.tile([*[1 / readers] * readers, *others, *links, *of_list], (2, 1))
+
+
+class Scored(NamedTuple):
+    """One task's evidence on held-out words, which of them were seen, and their gold labels."""
+
+    found: np.ndarray
+    seen: np.ndarray
+    gold: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scored"]) -> "Scored":
+        found = np.concatenate([part.found for part in parts], axis=1)
+        seen = np.concatenate([part.seen for part in parts])
+        return cls(found, seen, np.concatenate([part.gold for part in parts]))
+
+    def of_likeliest(self, usual: np.ndarray) -> "Scored":
+        """With only each word's gold label and its nearest rivals. The rest hardly count."""
+        if self.found.shape[2] <= MOST_LABELS:
+            return self
+        scores = np.tensordot(usual[0].astype("float32"), self.found, 1)
+        scores[np.arange(len(scores)), self.gold] = np.inf
+        kept = np.argsort(-scores, axis=1)[:, :MOST_LABELS]
+        found = np.take_along_axis(self.found, kept[None], axis=2)
+        return Scored(found, self.seen, np.where(self.gold >= 0, 0, -1))
 
 
 def with_list_judged(
