@@ -11,6 +11,7 @@ OUTDATED = "outdated"
 OF_EARLIER_STUDY = (
     "These results are of an earlier study, with other parameters or data. Run all cells again."
 )
+NO_WHOLE_TEXTS = "We classify compounds and tag words, and cannot learn labels of whole texts."
 
 
 class InputError(ValueError):
@@ -58,6 +59,11 @@ def some_of(names: Iterable[object], most: int = 10) -> str:
     """The first few names, for a message."""
     listed = [str(name) for name in names]
     return ", ".join(listed if len(listed) <= most else [*listed[:most], "…"]) or "none"
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 compound" or "1,200 compounds"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def warn(message: str) -> None:

@@ -91,6 +91,8 @@ REFUSED = {
     "numbers in label": "word,label\nAda,1\nsaw,0\n",
     "'x' is no entity tag": laid_out(PAIR, spell=lambda t: "x" if t == "O" else t),
     "line 3, column 2: #NAME": "a\tX\nb\tY\nc\t#NAME?\n",
+    "2 holds sentences.*whole texts": "id,review,y\n1,It is ok,a\n2,I do go,b\n3,So we go,b\n",
+    "whole texts": "mood,review\ngood,It was fine\nbad,I left early\nbad,Do not go\n",
     "column 1 holds sentences": "text\tlabel\nDogs bark\tN V\nCats purr\tN V\n",
     "column 2 holds sentences": "label\ttext\nA\t我今天去学校。\nB\t他喜欢喝茶。\n",
     "column 1 hold lists": "tokens\ttags\n[Ada, saw]\t[N, V]\n[We, left]\t[P, V]\n",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from compound_lib._errors import InputError, warn
+from compound_lib._errors import InputError, counted, warn
 from compound_lib._files.archives import check_target
 from compound_lib._files.tables import for_spreadsheet, split_sheet
 from compound_lib.compounds._data import SAMPLE_FILES, SAMPLE_NOTICE, load_compounds
@@ -28,7 +28,7 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     dev = compounds[compounds.split == "dev"]
     test = compounds[compounds.split == "test"]
     notice = f" ({SAMPLE_NOTICE})" if data in SAMPLE_FILES else ""
-    print(f"Training {model} on {len(train):,} compounds{notice}", file=sys.stderr)
+    print(f"Training {model} on {counted(len(train), 'compound')}{notice}", file=sys.stderr)
     validation = (dev, dev[tasks]) if dev[tasks].count().all() else ()
     classifier = CompoundClassifier(model, vectors=vectors, verbose=True)
     classifier.fit(train, train[tasks], *validation).save(out)
@@ -81,7 +81,7 @@ def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, flo
         raise InputError(
             f"The model has {', '.join(model.tasks)}; {data} has {', '.join(columns)}."
         )
-    print(f"Scoring {len(compounds):,} compounds", file=sys.stderr)
+    print(f"Scoring {counted(len(compounds), 'compound')}", file=sys.stderr)
     learnt = pd.DataFrame(
         np.array(model.words)[model.arrays["examples"]], columns=["left", "right"]
     )

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from compound_lib._errors import InputError, some_of, warn
+from compound_lib._errors import NO_WHOLE_TEXTS, InputError, some_of, warn
 from compound_lib._files import marks
 from compound_lib._files.cells import ADVICE, ERROR, lost_cell, matching
 from compound_lib._files.downloads import pinned
@@ -16,6 +16,7 @@ from compound_lib._files.token_layout import TAG_LIKE
 
 MOST_WORDS = 10_000  # in a sentence
 LIST = re.compile(r"""[\[({]\s*(['"].*['"]|\S.*[,\s].*\S)\s*,?[\])}]""")
+ID = re.compile(r"\w{0,4}?\d+([\W_]\w?\d+)*")
 # Three words or more; or, where no spaces are written, a long text or one with a sentence's end.
 SENTENCE = re.compile(r"(\S+ +){2}.*|.{50,}|.*\w\S?[。！？।።]|.{3,} .*\w[.!?]")
 
@@ -61,18 +62,22 @@ def check_reading(file: TokenFile, tags: Collection[str] | None, chosen: bool) -
     where = f"{path}, line {words.index[0]}: column {file.word_column}"
     distinct = words.unique()
     other = "If the words are in another column, name it with --words, or words= in Python."
-    are_ids = len(words) > 2 and words[:1000].str.fullmatch(r"\w{0,4}?\d+([\W_]\w?\d+)*").all()
+    are_ids = len(words) > 2 and words[:1000].str.fullmatch(ID).all()
+    lacks_breaks = len(words) > 2 and (len(lengths) == 1 or lengths.max() == 1)
+    may_be_texts = are_ids or (lacks_breaks and tags is None and not file.conllu)
     for at in filter(None, [file.word_column, file.usual]):
         if _holds(file.cells[at], LIST):
             raise InputError(
                 f"{path}, line {words.index[0]}: the cells of column {at} hold lists. Put a word "
                 "on each line, or save the file as JSON lines with one sentence on each."
             )
-    for at in file.cells if are_ids else [file.word_column]:
+    for at in file.cells if may_be_texts else [file.word_column]:
         if _holds(file.cells[at], SENTENCE) or (at == file.word_column and _tags_each_part(file)):
-            plain = "" if tags is None else ", or give tag bare sentences with --read-as text"
+            advice = ", or give tag bare sentences with --read-as text."
+            if tags is None:
+                advice = f". {NO_WHOLE_TEXTS}"
             raise InputError(
-                f"{path}: column {at} holds sentences. Put a word on each line{plain}."
+                f"{path}: column {at} holds sentences. Put a word on each line{advice}"
             )
     if are_ids and not chosen:
         raise InputError(f"{where} holds ids such as {words.iloc[0]!r}, not words. {other}")

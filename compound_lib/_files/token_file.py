@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from compound_lib._errors import InputError
+from compound_lib._errors import InputError, counted
 from compound_lib._files import marks
 from compound_lib._files.cells import ADVICE, ERROR, lost_cell, matching
 from compound_lib._files.entity_tags import are_entities, normalised, with_outside
@@ -269,8 +269,8 @@ class TokenFile:
         first = zip(self.words[:5], *(self.labels(name)[:5] for name in columns), strict=True)
         pairs = " ".join("/".join(map(str, pd.Series(row).fillna(NOTHING))) for row in first)
         labels = f", labels from {' and '.join(columns)}" if columns else ""
-        sentences = "1 sentence" if self.starts.sum() == 1 else f"{self.starts.sum():,} sentences"
+        sentences = counted(self.starts.sum(), "sentence")
         return (
             f"Read {self.path.name} as {self.format}: {sentences}, "
-            f"{len(self.words):,} words from column {self.word_column}{labels}: {pairs} …"
+            f"{counted(len(self.words), 'word')} from column {self.word_column}{labels}: {pairs} …"
         )

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from compound_lib._errors import InputError, some_of, warn
+from compound_lib._errors import NO_WHOLE_TEXTS, InputError, some_of, warn
 from compound_lib._files.cells import ERROR, are_dates, lost_cell
 from compound_lib._files.tables import (
     SEPARATORS,
@@ -132,7 +132,8 @@ def read_table(path: Path) -> pd.DataFrame:
     if not (found := find_table(path)):
         raise InputError(
             f"{path}: no header with `compound`, or `left` and `right`, in the first "
-            f"{HEADER_WITHIN} rows. Text must be UTF-8, split by commas, semicolons or tabs."
+            f"{HEADER_WITHIN} rows. Text must be UTF-8, split by commas, semicolons or tabs. "
+            f"{NO_WHOLE_TEXTS}"
         )
     return with_label_sets(with_split(read_words(path, *found), path), path)
 
@@ -167,7 +168,7 @@ def refuse_sentences(compounds: pd.DataFrame, path: Path) -> None:
     if odd.mean() > 0.5:
         raise InputError(
             f"{path}, row {odd.idxmax()}: this holds sentences, not compounds such as "
-            "'cheese knife'. For words tagged in their sentences, see train-tagger."
+            f"'cheese knife'. {NO_WHOLE_TEXTS} For words tagged in sentences, see train-tagger."
         )
 
 
