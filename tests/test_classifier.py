@@ -242,3 +242,18 @@ def test_train_then_predict_in_a_new_process(cli, sample, tiny_vectors, tmp_path
     before = data.read_bytes()
     assert "left as it is" in cli("train", data, "--out", data).stderr
     assert data.read_bytes() == before
+
+
+def test_the_correction_for_rare_relations_is_steady_and_costs_little():
+    rng = np.random.default_rng(0)
+    shares = np.array([0.7, 0.15, 0.1, 0.04, 0.01])
+    rarity = -np.log(shares + 0.01)
+    strengths = []
+    for _ in range(10):
+        scores = np.log(shares) + rng.normal(0, 2, (1000, 5))
+        gold = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+        (weight,), offset = calibration.calibrate([scores], gold, np.ones(1000), rarity)
+        strengths.append(offset[0] / weight / rarity[0])
+        lifted = (weight * scores + offset).argmax(axis=1)
+        assert (lifted == gold).mean() > (scores.argmax(axis=1) == gold).mean() - 0.025
+    assert min(strengths) > 0.05 and max(strengths) - min(strengths) < 0.08
