@@ -33,7 +33,9 @@ mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color":
 mpl.rcParams["text.hinting"] = "no_hinting"  # else text outgrows its margin at another resolution
 
 _PALETTE = sns.color_palette("colorblind")
+_FAR_APART = [_PALETTE[at] for at in (0, 1, 2, 4, 7, 9, 3, 5, 6, 8)]  # its three oranges come apart
 _MARKERS = "os^Dv<>"
+_DASHES = "-", "--", ":", "-."
 _MODELS = "TL_E", "TL_H", "TL_EH", "MTL_E", "MTL_F", "fast", "best"
 COLOURS = {"STL": "0.3"} | {
     m: _PALETTE[i] for m, i in zip(_MODELS, (0, 9, 2, 1, 3, 4, 5), strict=True)
@@ -41,23 +43,32 @@ COLOURS = {"STL": "0.3"} | {
 
 
 class Chart(Figure):
-    """Shows itself in a notebook, and stays out of pyplot's list of open figures."""
+    """Shows itself in a notebook, and stays out of pyplot's list of open figures.
 
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+    Its label, if it has one, says what it shows to a reader who cannot see it.
+    """
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, object]]:
         image = io.BytesIO()
         self.savefig(image, format="png", dpi=130)
-        return image.getvalue(), {"width": round(90 * self.get_figwidth())}
+        return image.getvalue(), {
+            "width": round(90 * self.get_figwidth()),
+            "alt": description(self),
+        }
 
 
 def description(figure: Figure) -> str:
     """What a figure shows, in words, from its axes' labels, its titles and its legend."""
+    if figure.get_label():
+        return str(figure.get_label())
     ax = figure.axes[0]
     titles = [own.get_title() for own in figure.axes if own.get_title()]
     x = ax.get_xlabel()
     y = ax.get_ylabel()
     rows = [label.get_text().replace("\n", " ") for label in ax.get_yticklabels()]
     if any(re.search("[A-Za-z]", row) for row in rows):
-        said = f"A chart of {x or 'values'} for each {y or 'row'}: {some_of(rows)}."
+        said = f"A chart with a row for each of these: {some_of(rows)}."
+        said += f" The horizontal axis shows: {x}." if x else ""
     else:
         said = f"A chart of {y} against {x}." if x and y else "A diagram."
     series = [text.get_text() for legend in figure.legends for text in legend.get_texts()]
@@ -72,6 +83,7 @@ def change_texts(figure: Figure, change: Callable[[str], str]) -> None:
             labels = [label.get_text() for label in axis.get_ticklabels()]
             if labels != [change(label) for label in labels]:
                 axis.set_ticks(axis.get_ticklocs(), [change(label) for label in labels])
+    figure.set_label(change(str(figure.get_label())))
     for text in figure.findobj(Text):
         text.set_text(change(text.get_text()))
 
@@ -114,6 +126,19 @@ def legend_above(figure: Figure, ax: Axes) -> None:
     figure.legend(handles, labels, loc="outside upper center", ncols=across, frameon=False)
 
 
+def _heat_map_in_words(
+    title: str, table: pd.DataFrame, label: str, text: Callable[[float], str]
+) -> str:
+    said = f"A heat map{f', titled “{title}”' if title else ''}. Its colours show: {label}."
+    said += f" The rows are {some_of(table.index)}, and the columns {some_of(table.columns)}."
+    values = table.to_numpy(float)
+    if np.isnan(values).all():
+        return said
+    row, column = divmod(int(np.nanargmax(values)), values.shape[1])
+    place = f"in row {table.index[row]} and column {table.columns[column]}"
+    return f"{said} The highest value is {text(values[row, column])}, {place}."
+
+
 def heat_maps(
     tables: Mapping[str, pd.DataFrame],
     label: str,
@@ -137,6 +162,7 @@ def heat_maps(
         ax.set_xticklabels(table.columns, rotation=45, ha="right", rotation_mode="anchor")
         ax.tick_params(axis="y", rotation=0)
         ax.grid(False)
+    figure.set_label(" ".join(_heat_map_in_words(*named, label, text) for named in tables.items()))
     return figure
 
 
@@ -186,9 +212,11 @@ def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
     for ax, part in zip(axes, parts.values(), strict=True):
         for number, (model, line) in enumerate(part.groupby(level=0, sort=False)):
             line = line.sort_values(x)
-            shade = colour(model) if part.index.name == "model" else _PALETTE[number % 10]
+            shade = colour(model) if part.index.name == "model" else _FAR_APART[number % 10]
             marker = _MARKERS[number % len(_MARKERS)]
-            ax.plot(line[x], line[centre], marker=marker, color=shade, label=model)
+            style = marker + _DASHES[number % len(_DASHES)]
+            size = max(4, 9 - 1.5 * number)  # so that a later line's markers hide no earlier ones
+            ax.plot(line[x], line[centre], style, color=shade, markersize=size, label=model)
             ax.fill_between(line[x], line.low, line.high, color=shade, alpha=0.12, lw=0)
         if centre == "gain":
             ax.axhline(0, color="0.5", linewidth=1)

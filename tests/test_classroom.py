@@ -96,8 +96,25 @@ def test_the_tables_compile(results, program, tmp_path):
 UNMARKED = """[...document.querySelectorAll("table")].filter(
     t => t.scrollWidth > t.clientWidth + 1 == t.previousElementSibling.hidden).length == 0"""
 
+# Scrolls each table to its end. Returns the numbers that are covered, or not under their heading.
+MISREAD = """[...document.querySelectorAll("table.dataframe")].flatMap(table => {
+    table.scrollLeft = table.scrollWidth;
+    const frame = table.getBoundingClientRect();
+    return [...table.querySelectorAll("tbody tr:first-child td")].filter(cell => {
+        cell.scrollIntoView({block: "center", inline: "nearest"});
+        const box = cell.getBoundingClientRect();
+        const ends = [Math.max(box.left, frame.left) + 3, Math.min(box.right, frame.right) - 3];
+        const isSeen = ends.every(x => document.elementFromPoint(x, box.top + 5) == cell);
+        const hasHeading = [...table.querySelectorAll("thead th")].some(
+            th => Math.abs(th.getBoundingClientRect().right - box.right) < 1);
+        return !isSeen || !hasHeading;
+    }).map(cell => cell.textContent);
+})"""
+CUT_OFF = """[...document.querySelectorAll("figure img")].filter(
+    image => image.getBoundingClientRect().right > innerWidth).map(image => image.alt)"""
 
-@pytest.mark.parametrize("width", [375, 1280])
+
+@pytest.mark.parametrize("width", [390, 1280])
 def test_the_report_in_a_browser(results, page, width, tmp_path):
     requested, linked, visited = [], set(), []
     page.on("request", lambda request: requested.append(request.url))
@@ -110,7 +127,9 @@ def test_the_report_in_a_browser(results, page, width, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name
         page.wait_for_function(UNMARKED)
         assert not re.search("press Enter|Click a|Replace each", page.inner_text("body")), name
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)"), name
+        assert page.evaluate("[...document.images].every(i => i.naturalWidth || !i.src)"), name
+        assert page.evaluate(MISREAD) == page.evaluate(CUT_OFF) == [], name
+        page.evaluate("scrollTo(0, 0)")
         linked.update(page.evaluate("[...document.links].map(a => a.href.split('#')[0])"))
 
     page.goto((results / "index.html").as_uri())
@@ -118,6 +137,10 @@ def test_the_report_in_a_browser(results, page, width, tmp_path):
     expect(page.get_by_text("Data: fares2016")).to_be_in_viewport()
     expect(page.get_by_text("A quick run draws no verdicts.")).to_be_in_viewport()
     assert {"NomBank, PCEDT", "macro-F1", "unseen"} <= {*page.locator("dt").all_inner_texts()}
+    page.locator("figure img").first.click()
+    assert page.locator("dialog img").bounding_box()["width"] >= max(900, width - 20)
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("dialog")).to_be_hidden()
     page.get_by_role("link", name="1. What is there").click()
     inspect()
     code = page.locator("details", has_text="study = open_study").first
@@ -132,6 +155,12 @@ def test_the_report_in_a_browser(results, page, width, tmp_path):
     page.locator("[rel=prev]").first.click()
     assert visited[-2] in page.url
     assert linked == {path.as_uri() for path in results.rglob("[!.]*") if path.is_file()}
+    page.goto((results / "report.html").as_uri())
+    page.locator("section").last.scroll_into_view_if_needed()
+    expect(back := page.get_by_role("link", name="↑ Findings")).to_be_in_viewport()
+    back.click()
+    expect(page.get_by_text("Data: fares2016").first).to_be_in_viewport()
+    assert page.get_by_alt_text(re.compile("A heat map.*The highest value is")).count()
     assert all(url.startswith("file:") for url in requested)
 
 

@@ -77,13 +77,14 @@ class Page:
 
 
 def _markdown(text: str, pages: list[Page]) -> str:
-    """A link to another notebook leads to its page, or is plain text if that was not run."""
+    """A link to another notebook leads to its page, if it was run. One to another file is text."""
 
     def link(found: re.Match[str]) -> str:
-        here = any(page.name == found[1] for page in pages)
-        return f'<a href="{found[1]}.html">{found[2]}</a>' if here else found[2]
+        name = found[1].removesuffix(".ipynb")
+        here = any(page.name == name for page in pages)
+        return f'<a href="{name}.html">{found[2]}</a>' if here else found[2]
 
-    return re.sub(r'<a href="(\w+)\.ipynb">(.*?)</a>', link, markdown2html_mistune(text))
+    return re.sub(r'(?s)<a href="(?!\w+:|#)([^"]+)">(.*?)</a>', link, markdown2html_mistune(text))
 
 
 def _printed(text: str) -> str:
