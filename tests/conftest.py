@@ -172,3 +172,13 @@ def tiny_encoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def cli():
     return lambda *args: CliRunner().invoke(main, [*map(str, args)], catch_exceptions=False)
+
+
+@pytest.fixture(autouse=True)
+def no_library_warns_in_a_notebook(request):
+    """Our own warnings start with "Warning:", and have no file or kind before that."""
+    folder = request.getfixturevalue("tmp_path") if "tmp_path" in request.fixturenames else None
+    yield
+    for path in folder.rglob("*.ipynb") if folder else ():
+        text = path.read_text("utf-8", "replace") if path.is_file() else ""
+        assert not re.findall(r":\d+: \w*Warning: .*", text), path

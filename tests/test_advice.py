@@ -7,7 +7,6 @@ from corpora import english_corpus
 
 from benchmarks.pages import definitions
 from compound_lib import open_question
-from compound_lib._commands.tagger_training import _folds_to_score
 from compound_lib._errors import InputError
 from compound_lib._notebook.advice import Advice
 from compound_lib.metrics import accuracy
@@ -41,16 +40,10 @@ def test_no_scored_sentence_is_learnt_and_the_control_differs_only_in_its_labels
         assert (helped.train.pos != control.train.pos).mean() > 0.3
 
 
-def test_the_seeds_take_turns_to_score_the_stretches_that_train_tagger_scores(page):
+def test_the_seeds_take_turns_to_score_stretches_of_the_file(page):
     ours = [page.trial("alone", 0, seed).dev.sentence.tolist() for seed in range(3)]
     assert ours[0] == ours[2] and sorted(ours[0] + ours[1]) == page.train.sentence.tolist()
     assert np.median(ours[0]) < 25 < 55 < np.median(ours[1])
-
-    own = {"on_dev": False, "train": page.train, "fold_of": sentence_folds(page.train, "pos", 5)}
-    in_notebook = {
-        tuple(definitions("17", lexical={}, **own).in_fold(fold).split) for fold in range(5)
-    }
-    assert in_notebook == {tuple(words.split) for words in _folds_to_score(page.train)}
 
 
 def test_a_source_is_picked_without_the_words_that_judge_it(page):
@@ -72,7 +65,7 @@ def test_a_candidate_that_changes_nothing_does_not_lower_the_gain_that_would_sho
     noise = np.r_[0, np.random.default_rng(0).normal(0, 0.715, 4000)]
     draws = pd.DataFrame({"alone": 80.0, "with a": 80 + noise, "shuffled a": 80.0})
     draws = draws.assign(**{"with b": 80.0, "shuffled b": 80.0})
-    assert "a true gain of 2.2 points" in Advice(draws, 10).in_words("accuracy")
+    assert "miss a gain of less than 2.2 points" in Advice(draws, 10).in_words("accuracy")
 
 
 def test_a_candidate_that_counts_for_nothing_leaves_the_main_training_as_it_was():
@@ -130,3 +123,15 @@ def test_a_sure_but_tiny_effect_is_too_small_to_matter_and_equal_models_show_not
     assert Advice(draws, 10).table.verdict.tolist() == ["too small to matter"]
     assert Advice(draws, 10, matters=0.1).table.verdict.tolist() == ["hurts"]
     assert "true gain" not in Advice(draws * 0 + 80, 10).in_words("accuracy")
+
+
+@pytest.mark.filterwarnings("error")
+def test_trials_need_not_be_in_alphabetical_order():
+    arms = pd.MultiIndex.from_product(
+        [["relation", "domain"], Advice.arms("ba")], names=["task", "arm"]
+    )
+    draws = pd.DataFrame(np.random.default_rng(0).normal(size=(500, len(arms))), columns=arms)
+    draws["domain", "with b"] += 10
+    advice = Advice(draws, 10)
+    assert advice.in_words("accuracy", "domain").startswith("Yes: use b.")
+    assert advice.in_words("accuracy", "relation").startswith("No")

@@ -17,6 +17,7 @@ from compound_lib._errors import InputError
 from compound_lib._jobs.compiled import forget_graphs
 from compound_lib.tagging._agreement import agreeing, permitted
 from compound_lib.tagging._frozen.learner import Frozen
+from compound_lib.tagging._frozen.trust import Scored, fit_trust
 from compound_lib.tagging._labels import Labels
 from compound_lib.tagging._lemmas import Rules, has_dotless_i, rule_for
 from compound_lib.tagging._sources import read_inputs
@@ -220,3 +221,31 @@ def test_the_network_on_your_words_is_shared_between_arms_and_changes_no_result(
     assert np.array_equal(afresh.arrays[name], alone.arrays[name])
     assert not np.array_equal(relabelled.arrays[name], alone.arrays[name])
     assert afresh.probabilities(mine).equals(again.probabilities(mine))
+
+
+def test_the_estimate_is_of_words_that_had_no_say_and_leaves_the_tagger_as_it_is():
+    corpus = invented_corpus(60).query("split == 'train'")
+    rng = np.random.default_rng(0)
+    corpus = corpus.assign(
+        word=[f"w{n}" for n in range(len(corpus))], pos=rng.choice([*"AB"], len(corpus))
+    )
+    corpus = corpus.drop(columns="length").assign(lemma=corpus.word + corpus.word.str[::-1])
+    setup = combine(corpus, outputs=["pos", "lemma"], quiet=True)
+    learner = Frozen(Noise.of("minilm"))
+    model, tags = learner.fit_and_estimate(setup)
+    right = tags == corpus[["pos", "lemma"]].reset_index(drop=True)
+    assert 0.35 < right.pos.mean() < 0.65 and not right.lemma.any()
+    plain = learner.fit(setup)
+    assert all(np.array_equal(model.arrays[name], plain.arrays[name]) for name in plain.arrays)
+
+
+def test_the_likeliest_labels_give_the_trust_that_all_labels_give():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(0, 4, (300, 500))
+    found = np.array([truth + rng.normal(0, noise, truth.shape) for noise in (1, 3)], "float32")
+    gold = (truth + rng.gumbel(size=truth.shape)).argmax(axis=1)
+    gold[::10] = -1
+    whole, usual = Scored(found, np.zeros(300, bool), gold), np.full((2, 2), 0.5)
+    few = whole.of_likeliest(usual)
+    assert few.found.shape[2] == 100
+    assert np.allclose(fit_trust(*few, usual), fit_trust(*whole, usual), atol=0.02)

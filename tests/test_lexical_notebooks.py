@@ -40,7 +40,7 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(
     assert len(questions := json.loads((out / "run.json").read_bytes())["questions"]) == 10
     advice = pd.read_csv(out / "tables/what_helps.csv")
     assert " ".join(advice) == "candidate score gain low high p control_gain worth_words verdict"
-    assert advice.candidate.tolist()[:2] == ["sv", "sk-entities"]
+    assert advice.candidate.tolist()[:2] == ["Swedish (sv)", "Slovak (sk-entities)"]
     (tags,) = Tagger.load(out / "taggers/best.tagger").predict(["Det er en god dag ."])
     assert len(tags) == 6 and tags.count("O") >= 5
     for question in questions.keys() - {"your_own_corpus", "what_to_label_next"}:

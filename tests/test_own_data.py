@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compound_lib import load_compounds
+from compound_lib import load_compounds, open_study
 from compound_lib._errors import DataWarning, InputError
+from compound_lib._files.tables import read_sheets
 from compound_lib.compounds._table import read_unlabelled
 from compound_lib.compounds.splits import make_split
 
@@ -96,6 +97,15 @@ def test_formulas_give_their_values_and_merged_cells_fill_their_range(tmp_path):
     pd.testing.assert_frame_equal(load_compounds(path), EXPECTED.fillna("NA"))
     with pytest.raises(InputError, match="cell C3 of data: the formula was saved without"):
         load_compounds(workbook(path, data=text))
+
+
+def test_formatted_empty_rows_at_the_end_are_not_read(tmp_path):
+    empty = "".join(f'<row r="{n}"><c r="A{n}" s="0"/></row>' for n in range(20, 500)).encode()
+    path = workbook(
+        tmp_path / "mine.xlsx", "", (b"</sheetData>", empty + b"</sheetData>"), data=CLEAN
+    )
+    pd.testing.assert_frame_equal(load_compounds(path), EXPECTED)
+    assert len(list(read_sheets(path)["data"])) < 20
 
 
 @given(st.integers(0, 4000), st.binary(max_size=4))
@@ -252,3 +262,14 @@ def test_a_conll_folder(tmp_path):
     (tmp_path / "b_train.conll").write_text("1\tdog\n")
     with pytest.raises(InputError, match="b_train.conll, line 1"):
         load_compounds(tmp_path)
+
+
+def test_a_table_with_only_train_and_test_gets_a_dev_split(sample, tmp_path):
+    mine = sample.replace({"split": {"dev": "train"}})
+    mine.to_csv(tmp_path / "mine.csv", index=False)
+    study = open_study(data=tmp_path / "mine.csv")
+    assert (study.compounds.split == "test").equals(mine.split == "test")
+    assert (study.compounds.split == "dev").sum() == pytest.approx(
+        (mine.split == "train").sum() / 8, abs=3
+    )
+    assert "no dev split" in study.summary

@@ -28,6 +28,13 @@ class Arm:
     shuffled: bool = False
 
 
+def _of_trial(table: pd.DataFrame, trial: tuple[Any, ...]) -> pd.DataFrame:
+    """The rows of one trial. Unlike `loc`, this does not need the trials in alphabetical order."""
+    for name in trial:
+        table = table.xs(name, level=0)  # type: ignore[assignment]
+    return table
+
+
 @dataclass(frozen=True)
 class Advice:
     """Verdicts from `draws`: resampled scores, with the arm as the last level of the columns.
@@ -89,7 +96,7 @@ class Advice:
 
     def winner(self, *trial: Any) -> str | None:
         """The candidate that helps most, if any does."""
-        table = self.table.loc[trial] if trial else self.table
+        table = _of_trial(self.table, trial)
         gains = table.gain[table.verdict == HELPS]
         return gains.idxmax() if len(gains) else None
 
@@ -101,14 +108,14 @@ class Advice:
         """
         real, _, alone = self._scores
         table = self.table.assign(detectable=detectable(real - alone, len(self.table)))
-        table = table.loc[trial] if trial else table
+        table = _of_trial(table, trial)
         unclear = table[table.verdict == UNCLEAR]
         return float((table if unclear.empty else unclear).detectable.max())
 
     def in_words(self, measure: str, *trial: Any) -> str:
         if self.quick:
             return "A quick run draws no verdicts."
-        table = self.table.loc[trial] if trial else self.table
+        table = _of_trial(self.table, trial)
         table = table.sort_values("gain", ascending=False)
         winner = self.winner(*trial)
         said = [f"Yes: use {winner}." if winner else "No: nothing here clearly helps."]
@@ -122,8 +129,7 @@ class Advice:
         smallest = self.smallest(*trial)  # it is 0 if the models always agree, which shows nothing
         if (table.verdict == UNCLEAR).any() and 0.05 <= smallest < np.inf:
             said.append(
-                f"This data would show a true gain of {smallest:.1f} points four times in five. "
-                "A smaller one may well be missed."
+                f"With this much data, the test can miss a gain of less than {smallest:.1f} points."
             )
         if self.seeds < ENOUGH_SEEDS:
             said.append(f"This is provisional: it takes {ENOUGH_SEEDS} seeds to be sure.")

@@ -14,7 +14,7 @@ from compound_lib._notebook.latex_layout import (
     Layout,
     breakable,
     columns_of,
-    lines_of,
+    height_of,
     span,
     width_of,
 )
@@ -101,13 +101,13 @@ def _pages(layout: Layout, room: int) -> list[list[str]]:
     pages: list[list[str]] = [[]]
     used = 0
     for columns in layout.parts():
-        head = 3 + max(lines_of(f"{c.group} {c.heading}", c.width) for c in columns)
+        head = 3 + max(height_of(f"{c.group} {c.heading}", c.width) for c in columns)
         used += head
         rows: list[int] = []
         for row in range(len(columns[0].cells)):
-            height = max(lines_of(column.cells[row], column.width) for column in columns)
+            height = max(height_of(column.cells[row], column.width) for column in columns)
             if layout.sections and (not row or layout.sections[row] != layout.sections[row - 1]):
-                height += lines_of(layout.sections[row], PAGE - 2)
+                height += height_of(layout.sections[row], PAGE - 2)
             if used + height > room and (rows or pages[-1]):
                 if rows:
                     pages[-1].append(_tabular(columns, rows, layout))

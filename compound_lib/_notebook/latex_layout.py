@@ -45,7 +45,7 @@ def _words(text: str) -> list[str]:
     return re.split(r"[ \u200b]", breakable(text))
 
 
-def lines_of(text: str, width: float) -> int:
+def height_of(text: str, width: float) -> int:
     lines = 1
     used = 0.0
     for word in _words(text):

@@ -42,8 +42,10 @@ def _is_rounded(answer: float, expected: float) -> bool:
 
 
 def _judged(answer: object, expected: object) -> str:
-    if answer is None or answer is ...:
+    if answer is ...:
         return UNANSWERED
+    if answer is None:
+        return "Not yet: that gives nothing. Is a `return` missing?"
     if isinstance(expected, Real):
         if not isinstance(answer, Real):
             return f"Not yet: the answer is one number, and yours is a {type(answer).__name__}."

@@ -36,6 +36,7 @@ from compound_lib.compounds.splits import (
     label_names,
     require_labels,
     scored_items,
+    split_around,
     task_names,
     training_rows,
     vocabulary,
@@ -96,6 +97,13 @@ def _choose_tasks(compounds: pd.DataFrame, wanted: str | None) -> list[str]:
     return tasks
 
 
+def _with_dev(compounds: pd.DataFrame) -> pd.Series:
+    """The split, with an eighth of train as dev."""
+    train = training_rows(compounds)
+    divided = split_around(train, pd.Series(False, train.index), seed=0)
+    return divided.reindex(compounds.index).fillna(compounds.split)
+
+
 def _common_labels(compounds: pd.DataFrame, task: str) -> list[str]:
     shares = training_rows(compounds)[task].value_counts(normalize=True)
     return shares.index[shares >= min(COMMON, shares.max())].tolist()
@@ -135,6 +143,9 @@ class CompoundStudy(Study):
             self.compounds["split"] = self.compounds.split.where(
                 self.compounds.split == "unused", "train"
             )
+        lacks_dev = not cross_validates and set(labelled.index) - {"unused"} == {"train", "test"}
+        if lacks_dev:
+            self.compounds["split"] = _with_dev(self.compounds)
         require_labels(self.compounds, self.tasks, ["train"] if cross_validates else list(SPLITS))
         self.words = vocabulary(self.compounds)
         self.models = list(MODELS if len(self.tasks) == 2 else MODELS[:1])
@@ -147,6 +158,8 @@ class CompoundStudy(Study):
             f"Data: {notice or self.data} ({len(self.compounds):,} compounds; labels: "
             f"{' and '.join(self.tasks)}). Vectors: {parameters.vectors}."
         )
+        if lacks_dev:
+            summary += " It has no dev split, so an eighth of train serves as one."
         super().__init__(parameters, notice, summary)
 
     @cached_property
