@@ -132,6 +132,6 @@ def test_the_walk_through_ends_in_a_better_tagger(cli, real, scheduler, tmp_path
     real(load_corpus, "luo")
     monkeypatch.chdir(tmp_path)
     page = follow(tmp_path, in_this_process)
-    first, second = map(float, re.findall(r"tag\taccuracy\t(\S+)", page))
-    assert second > first + 3 and '"ringo", ","' in page
+    first, second, third = map(float, re.findall(r"tag\taccuracy\t(\S+)", page))
+    assert third > second > first + 2 and '"ringo", ","' in page
     assert "all-languages" in (tmp_path / "advice/tables/what_helps.csv").read_text("utf-8")

@@ -68,6 +68,7 @@ def test_the_reference_lists_each_parameter_with_its_notebooks_and_default():
     ("answer", "expected", "said"),
     [
         (..., 1, "Not answered"),
+        (None, 1, "`return` missing"),
         (np.float32(26.49), 26.5, "Correct"),
         (0.265, 26.5, "too low"),
         (1001, np.int64(1000), "too high"),
@@ -126,12 +127,20 @@ def test_an_interval_stays_within_the_range_of_its_measure():
     assert 85 < row.low < row["mean"] < row.high == 100
 
 
-def test_the_overview_shows_what_the_tables_say_and_needs_no_data(no_data, tmp_path):
+def test_the_overview_shows_what_the_tables_say_and_needs_no_data(cli, no_data, tmp_path):
     (path,) = find_notebooks(["00"])
-    execute(path, tmp_path / "again.ipynb", {})
-    stored, again = ([o.data for o in outputs(p)] for p in (path, tmp_path / "again.ipynb"))
+    assert cli("run", "00", "--out", tmp_path).exit_code == 0
+    stored, again = (
+        [o.data for o in outputs(p)] for p in (path, tmp_path / "notebooks" / path.name)
+    )
     assert [o.get("text/markdown") for o in stored] == [o.get("text/markdown") for o in again]
-    assert sum("image/png" in output for output in stored) == 5
+    described = [o.metadata["image/png"]["alt"] for o in outputs(path) if "image/png" in o.data]
+    assert len(described) == 6 and not any(text.startswith("A chart of") for text in described)
+
+    page = (tmp_path / "pages/00_overview.html").read_text("utf-8")
+    assert "Markdown object" not in page and "The crosses are the paper" in page
+    links = re.findall(r'<a [^>]*href="([^"]+)"', page)
+    assert links and all((tmp_path / "pages" / link).is_file() for link in links)
 
 
 def test_links_in_the_docs_and_notebooks_lead_somewhere():
