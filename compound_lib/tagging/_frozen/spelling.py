@@ -12,6 +12,7 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
+from compound_lib._cutting.linear import MIXER
 from compound_lib.tagging.spans import sentence_starts
 
 AFFIXES = 6  # letters in the longest prefix and suffix
@@ -75,14 +76,13 @@ def spelling_features(words: pd.DataFrame) -> np.ndarray:
     forms, distinct = pd.factorize(words.word)
     own = np.array([own_features(word) for word in distinct])[forms]
     sentence = sentence_starts(words).cumsum()
-    mixer = np.uint64(0x9E3779B97F4A7C15)
     in_context = []
     for number, parts in enumerate(IN_CONTEXT, 1):
         feature = np.full(len(words), number, "uint64")
         for offset, place in parts:
             other = (np.arange(len(words)) + offset).clip(0, len(words) - 1)
             is_there = (sentence[other] == sentence) & (other - np.arange(len(words)) == offset)
-            feature = feature * mixer + np.where(is_there, own[other, place], np.uint64(1))
+            feature = feature * MIXER + np.where(is_there, own[other, place], np.uint64(1))
         in_context.append(feature)
     return np.column_stack([own, *in_context])
 
