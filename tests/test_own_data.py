@@ -273,3 +273,4 @@ def test_a_table_with_only_train_and_test_gets_a_dev_split(sample, tmp_path):
         (mine.split == "train").sum() / 8, abs=3
     )
     assert "no dev split" in study.summary
+    assert open_study(data=tmp_path / "mine.csv", folds=2).compounds.equals(study.compounds)

@@ -235,9 +235,10 @@ class Bert:
         onnxruntime.disable_telemetry_events()  # for Windows, or if it was imported before us
         self.weights = Weights(path)
         self.positions = self.weights.positions(config)
-        graph = (
-            _kept_graph(config, path, depths) if bits == 8 else _graph(config, path, depths, bits)
-        )
+        if bits == 8:
+            graph = _kept_graph(config, path, depths)
+        else:
+            graph = _graph(config, path, depths, bits)
         model = graph.pop("model").tobytes()
         self.outputs = graph["outputs"].tolist()
         options = onnxruntime.SessionOptions()

@@ -16,7 +16,7 @@ from compound_lib.metrics import Metric, accuracy, span_f1
 from compound_lib.stats import correlation_bootstrap, multi_bootstrap, summarise
 
 SYSTEM = ["task", "model", "variant"]
-FOLD = re.compile(r"(^|, )fold(=\d+| \d+ of \d+)")  # in a variant, as notebooks 17 and 09 write it
+FOLD = re.compile(r"(^|, )((fold|turn)=\d+|fold \d+ of \d+)")  # as a grid or notebook 09 names it
 USUAL = {"accuracy": accuracy, "span F1": span_f1}
 Metrics = Metric | Mapping[str, Metric] | None
 
@@ -50,7 +50,8 @@ def _pairs(stored: StoredRuns, baseline: StoredRuns, wanted: Mapping[str, Any]) 
     of_baseline = _runs_by_system(baseline, wanted)
     for system, ours in _runs_by_system(stored, wanted).items():
         if system in of_baseline:
-            theirs = of_baseline[system][lambda runs, seeds=ours.seed: runs.seed.isin(seeds)]
+            theirs = of_baseline[system]
+            theirs = theirs[theirs.seed.isin(ours.seed)]
             ours = ours[ours.seed.isin(theirs.seed)]
             if set(ours.run_id) != set(theirs.run_id):
                 yield Pair(system, ours, theirs)

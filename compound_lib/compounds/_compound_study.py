@@ -138,14 +138,14 @@ class CompoundStudy(Study):
         self.data, compounds = _load(parameters)
         self.tasks = _choose_tasks(compounds, parameters.tasks)
         self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
+        lacks_dev = set(self.compounds.split) - {"unused"} == {"train", "test"}
+        if lacks_dev:
+            self.compounds["split"] = _with_dev(self.compounds)
         labelled = self.compounds[self.tasks].groupby(self.compounds.split).count()
         if cross_validates and not labelled.reindex(SPLITS, fill_value=0).all(axis=None):
             self.compounds["split"] = self.compounds.split.where(
                 self.compounds.split == "unused", "train"
             )
-        lacks_dev = not cross_validates and set(labelled.index) - {"unused"} == {"train", "test"}
-        if lacks_dev:
-            self.compounds["split"] = _with_dev(self.compounds)
         require_labels(self.compounds, self.tasks, ["train"] if cross_validates else list(SPLITS))
         self.words = vocabulary(self.compounds)
         self.models = list(MODELS if len(self.tasks) == 2 else MODELS[:1])
@@ -158,7 +158,7 @@ class CompoundStudy(Study):
             f"Data: {notice or self.data} ({len(self.compounds):,} compounds; labels: "
             f"{' and '.join(self.tasks)}). Vectors: {parameters.vectors}."
         )
-        if lacks_dev:
+        if lacks_dev and not cross_validates:
             summary += " It has no dev split, so an eighth of train serves as one."
         super().__init__(parameters, notice, summary)
 

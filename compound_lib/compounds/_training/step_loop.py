@@ -65,12 +65,11 @@ class _Loop:
         """So many batches of one size, from the row `start`. Returns each log's sum over rows."""
         room = 1 if count == 1 else math.ceil(count / STEP_BLOCK) * STEP_BLOCK
 
-        def batched(part: np.ndarray) -> np.ndarray:
-            return np.resize(part[start : start + count * size], (room, size, *part.shape[1:]))
+        def batched(part: np.ndarray) -> Any:
+            used = part[start : start + count * size]
+            return tf.constant(np.resize(used, (room, size, *part.shape[1:])))
 
-        arguments = tf.nest.map_structure(
-            tf.constant, (tf.nest.map_structure(batched, rows), count)
-        )
+        arguments = tf.nest.map_structure(batched, rows), tf.constant(count)
         sums = self.run.get_concrete_function(*arguments)(*arguments)  # which logs no retracing
         return {name: size * float(total) for name, total in sums.items()}
 
