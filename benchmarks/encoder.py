@@ -7,13 +7,10 @@ the same layer and read the same sentences. Each runs three times in turn, in a 
 import json
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import pandas as pd
 
-from compound_lib import Tagger
 from compound_lib._encoders.hub import PINS, XLM_R
 from compound_lib.tagging.corpora import load_treebank, sentences_of
 
@@ -57,22 +54,11 @@ def measure(python: str, code: str, sentences: list[tuple[str, ...]]) -> dict[st
     return {"seconds to start": ready - start, "words a second": sum(map(len, sentences)) / seconds}
 
 
-def first_tag(folder: Path) -> dict[str, float]:
-    start = time.time()
-    command = [str(Path(sys.executable).with_name("compound-study")), "tag", "model", "text"]
-    subprocess.run(command, cwd=folder, capture_output=True, check=True)
-    return {"seconds to start": time.time() - start}
-
-
 if __name__ == "__main__":
     corpus = load_treebank("da").query("split == 'test'")
     sentences = sentences_of(corpus)
     rows = []
-    with tempfile.TemporaryDirectory() as name:
-        Tagger().fit(sentences[:50], sentences_of(corpus, "pos")[:50]).save(Path(name, "model"))
-        Path(name, "text").write_text("Det er en god dag .\n", "utf-8")
-        for _ in range(3):
-            rows.append({"who": "PyTorch"} | measure(sys.argv[1], PEER, sentences))
-            rows.append({"who": "our encoder"} | measure(sys.executable, OURS, sentences))
-            rows.append({"who": "compound-study tag"} | first_tag(Path(name)))
+    for _ in range(3):
+        rows.append({"who": "PyTorch"} | measure(sys.argv[1], PEER, sentences))
+        rows.append({"who": "our encoder"} | measure(sys.executable, OURS, sentences))
     print(pd.DataFrame(rows).groupby("who").agg(["median", "min", "max"]).round(1).to_string())
