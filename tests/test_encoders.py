@@ -139,7 +139,23 @@ def test_one_huge_dimension_does_not_drown_the_others_in_eight_bits(folder):
     rotated = error()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("compound_lib._encoders.bert.ROTATED", 1)
+        patch.setenv("COMPOUND_LIB_CACHE", str(folder.parent / "another cache"))
         assert rotated < 0.7 * error()
+
+
+def test_the_eight_bit_graph_is_kept_until_the_weights_change(folder, monkeypatch):
+    def vectors():
+        Encoder.unload()
+        return Encoder.of(str(folder), 8).in_context(SENTENCES)
+
+    first = vectors()
+    with monkeypatch.context() as patch:
+        patch.setattr("compound_lib._encoders.bert._Graph.write", None)
+        assert np.array_equal(vectors(), first)
+    weights = load_file(folder / "model.safetensors")
+    weights["encoder.layer.0.output.dense.weight"] *= -3
+    save_file(weights, folder / "model.safetensors")
+    assert not np.allclose(vectors(), first, atol=1e-3)
 
 
 @pytest.mark.parametrize(

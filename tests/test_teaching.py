@@ -139,7 +139,7 @@ def test_the_overview_shows_what_the_tables_say_and_needs_no_data(cli, no_data, 
 
     page = (tmp_path / "pages/00_overview.html").read_text("utf-8")
     assert "Markdown object" not in page and "The crosses are the paper" in page
-    links = re.findall(r'<a [^>]*href="([^"]+)"', page)
+    links = re.findall(r'<a [^>]*href="([^"#]+)"', page)
     assert links and all((tmp_path / "pages" / link).is_file() for link in links)
 
 

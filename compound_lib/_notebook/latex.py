@@ -9,6 +9,7 @@ import pandas as pd
 from compound_lib._errors import InputError, refuse_if_outdated
 from compound_lib._notebook.latex_layout import (
     GAP,
+    LONGEST_WORD,
     PAGE,
     Column,
     Layout,
@@ -39,8 +40,8 @@ COLUMN = 23  # ems across one of two columns, as in ACL's style
 PAGE_LINES = 46
 
 
-def latex_text(text: str) -> str:
-    return breakable(text).translate(str.maketrans(ESCAPES))
+def latex_text(text: str, longest_word: int = LONGEST_WORD) -> str:
+    return breakable(text, longest_word).translate(str.maketrans(ESCAPES))
 
 
 def _boxed(text: str, width: float, align: str, place: str) -> str:
@@ -143,7 +144,7 @@ def latex_table(table: pd.DataFrame, caption: str, label: str = "", digits: int 
         if number:
             lines.append(r"\addtocounter{table}{-1}\caption{(Continued.)}")
         else:
-            lines.append(rf"\caption{{{latex_text(caption)}}}")
+            lines.append(rf"\caption{{{latex_text(caption, longest_word=40)}}}")
             if label:
                 lines.append(rf"\label{{{label}}}")
         floats.append("\n".join([*lines, rf"\end{{{kind}}}", ""]))

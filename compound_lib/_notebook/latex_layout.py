@@ -31,8 +31,8 @@ EMS = (
 )
 
 
-def breakable(text: str) -> str:
-    long_word = rf"[^\s\u200b]{{{LONGEST_WORD + 1},}}"
+def breakable(text: str, longest: int = LONGEST_WORD) -> str:
+    long_word = rf"[^\s\u200b]{{{longest + 1},}}"
     return re.sub(long_word, lambda word: "\u200b".join(wrap(word[0], 10)), text)
 
 
