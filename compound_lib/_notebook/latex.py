@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 import pandas as pd
 
@@ -57,11 +58,7 @@ def _cell(column: Column, text: str, place: str = "t") -> str:
 def _head(columns: list[Column]) -> list[str]:
     lines = []
     if any(column.group for column in columns):
-        groups: list[list[Column]] = []
-        for column in columns:
-            if not groups or groups[-1][0].group != column.group:
-                groups.append([])
-            groups[-1].append(column)
+        groups = [list(own) for _, own in groupby(columns, lambda column: column.group)]
         spans = []
         for group in groups:
             text = _boxed(group[0].group, span([c.width for c in group]), "centering", "b")

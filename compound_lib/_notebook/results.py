@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib._errors import InputError, some_of
-from compound_lib._files.archives import Arrays
+from compound_lib._files.archives import Arrays, under_prefix
 from compound_lib._jobs.jobs import Job
 from compound_lib._jobs.keys import digest
 from compound_lib._notebook.run_files import Scored
@@ -76,8 +76,7 @@ class Run:
     def history(self, result: Arrays) -> pd.DataFrame:
         loss, dev, _ = self._history(result).T
         curve = {"epoch": np.arange(len(loss)) + 1, "training loss": loss, "dev accuracy": dev}
-        start = f"{self.prefix}logs/"
-        logs = {n.removeprefix(start): each for n, each in result.items() if n.startswith(start)}
+        logs = under_prefix(f"{self.prefix}logs", result)
         known = self.about | curve
         return pd.DataFrame(known | {n: each for n, each in logs.items() if n not in known})
 
