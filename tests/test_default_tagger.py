@@ -17,7 +17,7 @@ from compound_lib._errors import InputError
 from compound_lib._jobs.compiled import forget_graphs
 from compound_lib.tagging._agreement import agreeing, permitted
 from compound_lib.tagging._frozen.learner import Frozen
-from compound_lib.tagging._frozen.trust import Scored, fit_trust
+from compound_lib.tagging._frozen.trust import Evidence, fit_trust
 from compound_lib.tagging._labels import Labels
 from compound_lib.tagging._lemmas import Rules, has_dotless_i, rule_for
 from compound_lib.tagging._sources import read_inputs
@@ -245,7 +245,7 @@ def test_the_likeliest_labels_give_the_trust_that_all_labels_give():
     found = np.array([truth + rng.normal(0, noise, truth.shape) for noise in (1, 3)], "float32")
     gold = (truth + rng.gumbel(size=truth.shape)).argmax(axis=1)
     gold[::10] = -1
-    whole, usual = Scored(found, np.zeros(300, bool), gold), np.full((2, 2), 0.5)
+    whole, usual = Evidence(found, np.zeros(300, bool), gold), np.full((2, 2), 0.5)
     few = whole.of_likeliest(usual)
     assert few.found.shape[2] == 100
     assert np.allclose(fit_trust(*few, usual), fit_trust(*whole, usual), atol=0.02)

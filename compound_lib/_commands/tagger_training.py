@@ -27,10 +27,10 @@ from compound_lib.tagging.setup import (
 )
 from compound_lib.tagging.spans import score_in_words
 
-Scored = tuple[pd.DataFrame, pd.DataFrame]  # held-out words, and their tags for each task
+Tagged = tuple[pd.DataFrame, pd.DataFrame]  # held-out words, and their tags for each task
 
 
-def _tagged(model: FittedTagger, words: pd.DataFrame) -> Scored:
+def _tagged(model: FittedTagger, words: pd.DataFrame) -> Tagged:
     return words, pd.DataFrame({task: tags for task, (tags, _) in model.annotate(words).items()})
 
 
@@ -67,7 +67,7 @@ def _say_what_is_learnt(setup: Setup, sources: Mapping[str, Source]) -> None:
 
 def _train_and_score(
     learner: Learner, corpus: pd.DataFrame, sources: Mapping[str, Source], setup: Setup, seed: int
-) -> tuple[FittedTagger, Scored | None, str]:
+) -> tuple[FittedTagger, Tagged | None, str]:
     """The tagger, held-out words with their predicted tags, and a note on those."""
     if not setup.dev.empty:
         model = learner.fit(setup, seed)
@@ -139,7 +139,7 @@ def train_tagger(
     print(f"Saved {out}")
 
 
-def _say_scores(model: FittedTagger, scored: Scored, on_dev: bool, note: str) -> None:
+def _say_scores(model: FittedTagger, scored: Tagged, on_dev: bool, note: str) -> None:
     held_out, predicted = scored
     for task in model.tasks:
         words = held_out.assign(gold=held_out[task])

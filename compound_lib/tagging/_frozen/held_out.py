@@ -14,6 +14,7 @@ import pandas as pd
 from compound_lib._holding_out import assign_folds
 from compound_lib.tagging._frozen import trust
 from compound_lib.tagging._frozen.model import FrozenModel
+from compound_lib.tagging._labels import Labels
 from compound_lib.tagging.setup import Setup, sentence_texts
 from compound_lib.tagging.spans import sentence_batches
 
@@ -37,7 +38,7 @@ class Piece(NamedTuple):
     """Some whole sentences of a fold, and each task's evidence on them."""
 
     rows: np.ndarray
-    scored: list[trust.Scored]
+    scored: list[trust.Evidence]
 
 
 class Fold(NamedTuple):
@@ -52,6 +53,7 @@ class HeldOut:
     def __init__(
         self,
         setup: Setup,
+        tasks: Sequence[Labels],
         words: Words,
         train: Callable[[np.ndarray], FrozenModel],
         readers: int,
@@ -68,7 +70,6 @@ class HeldOut:
         self.fold_of = (assign_folds(labelled, FOLDS, seed=None) + seed) % FOLDS
         self.folds: list[Fold] = []
 
-        tasks = [setup.labels(task) for task in setup.outputs]
         self.listed = [bool(setup.lexicon.get("tags/task") == task) for task in setup.outputs]
         self.usual = [trust.usual_weights(readers, tasks, *task) for task in enumerate(self.listed)]
 
@@ -86,7 +87,7 @@ class HeldOut:
             evidence = model.evidence(self.words.vectors[rows], self.words.ids[rows], words)
             scored = []
             for at, (found, seen) in enumerate(evidence):
-                whole = trust.Scored(found, seen, self.words.gold[rows, at])
+                whole = trust.Evidence(found, seen, self.words.gold[rows, at])
                 scored.append(whole.of_likeliest(self.usual[at]))
             pieces.append(Piece(rows, scored))
         return Fold(is_held_out, model, pieces)
@@ -104,7 +105,7 @@ class HeldOut:
             return self.usual
         weights = []
         for at, usual in enumerate(self.usual):
-            found, seen, gold = trust.Scored.joined([piece.scored[at] for piece in pieces])
+            found, seen, gold = trust.Evidence.joined([piece.scored[at] for piece in pieces])
             if "list/forms" in self.setup.lexicon:
                 usual = trust.with_list_judged(found, gold, usual, self.readers, self.listed[at])
             weights.append(trust.fit_trust(found, seen, gold, usual))

@@ -175,7 +175,7 @@ class _Training:
         words = Words(
             self.vectors, self.ids, self.gold[:, self.heads], (self.gold >= 0).any(axis=1)
         )
-        return HeldOut(self.setup, words, self.model, readers, self.seed)
+        return HeldOut(self.setup, [*self.tasks.values()], words, self.model, readers, self.seed)
 
     def trusting(self, held_out: HeldOut) -> FrozenModel:
         """Trained on all the words, with the trust that the held-out ones show."""

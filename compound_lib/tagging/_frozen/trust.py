@@ -137,7 +137,7 @@ def usual_weights(readers: int, tasks: Sequence[Labels], task: int, listed: bool
     return np.tile([*[1 / readers] * readers, *others, *links, *of_list], (2, 1))
 
 
-class Scored(NamedTuple):
+class Evidence(NamedTuple):
     """One task's evidence on held-out words, which of them were seen, and their gold labels."""
 
     found: np.ndarray
@@ -145,12 +145,12 @@ class Scored(NamedTuple):
     gold: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["Scored"]) -> "Scored":
+    def joined(cls, parts: Sequence["Evidence"]) -> "Evidence":
         found = np.concatenate([part.found for part in parts], axis=1)
         seen = np.concatenate([part.seen for part in parts])
         return cls(found, seen, np.concatenate([part.gold for part in parts]))
 
-    def of_likeliest(self, usual: np.ndarray) -> "Scored":
+    def of_likeliest(self, usual: np.ndarray) -> "Evidence":
         """With only each word's gold label and its nearest rivals. The rest hardly count."""
         if self.found.shape[2] <= MOST_LABELS:
             return self
@@ -158,7 +158,7 @@ class Scored(NamedTuple):
         scores[np.arange(len(scores)), self.gold] = np.inf
         kept = np.argsort(-scores, axis=1)[:, :MOST_LABELS]
         found = np.take_along_axis(self.found, kept[None], axis=2)
-        return Scored(found, self.seen, np.where(self.gold >= 0, 0, -1))
+        return Evidence(found, self.seen, np.where(self.gold >= 0, 0, -1))
 
 
 def with_list_judged(
