@@ -5,16 +5,14 @@ process and its children together, of their proportional set size (Linux) or res
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import psutil
 
 from benchmarks import speed_of_compounds, speed_of_taggers
-from benchmarks.timing import memory
+from benchmarks.timing import peak_memory
 
 if __name__ == "__main__":
     benchmarks = speed_of_compounds.BENCHMARKS + speed_of_taggers.BENCHMARKS
@@ -27,9 +25,5 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "benchmarks.speed", "--in", folder, name]
             env = os.environ | {"COMPOUND_LIB_CACHE": f"{folder}/cache"}
-            peak = 0
-            with subprocess.Popen(command, env=env) as child:
-                while child.poll() is None:
-                    peak = max(peak, memory(psutil.Process(child.pid)))
-                    time.sleep(1)
+            peak = peak_memory(psutil.Popen(command, env=env), every=1)
         print(f"  peak memory: {peak / 1e9:.2f} GB", flush=True)

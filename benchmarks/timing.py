@@ -27,15 +27,21 @@ def memory(process: psutil.Process) -> int:
     return total
 
 
+def peak_memory(process: psutil.Popen, every: float) -> int:
+    """Waits for the process to end, and looks at it every so many seconds."""
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, memory(process))
+        time.sleep(every)
+    return peak
+
+
 def command_alone(what: str, *arguments: str) -> None:
     """Times a command in a process of its own, as a user starts it."""
     command = [sys.executable, "-c", "from compound_lib._commands.main import main; main()"]
     with timed(what):
         process = psutil.Popen([*command, *arguments])
-        peak = 0
-        while process.poll() is None:
-            peak = max(peak, memory(process))
-            time.sleep(0.2)
+        peak = peak_memory(process, every=0.2)
     if process.returncode:
         raise RuntimeError(f"{what} failed.")
     print(f"  {what}: {peak / 1e9:.1f} GB", flush=True)
