@@ -1,6 +1,6 @@
 """What earlier releases stored still opens.
 
-75350f3 wrote format 1, 93a0036 format 2, and b71a88f format 3.
+75350f3 wrote format 1, 93a0036 format 2, b71a88f format 3, and ea4a9d6 format 4.
 """
 
 import json
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from compound_lib import CompoundClassifier, Tagger, gather_results, open_study
+from compound_lib import CompoundClassifier, Tagger, gather_results, load_corpus, open_study
 
 STORED = Path(__file__).parent / "stored"
 
@@ -44,6 +44,7 @@ def tiny_encoder(cache):
         ("93a0036", "TL_E.model", "TL_E.model"),
         ("b71a88f", "fast.model", "fast.model"),
         ("b71a88f", "roberta.model", "roberta.model"),
+        ("ea4a9d6", "fast.model", "fast.model"),
     ],
 )
 def test_a_compound_model_gives_the_same_probabilities(tiny_encoder, release, file, key):
@@ -70,12 +71,20 @@ def test_a_tagger_of_format_2_gives_the_same_tags(tiny_encoder, file, tmp_path):
     assert Tagger.load(tmp_path / "model").predict(then["sentences"]) == then["tags"]
 
 
-@pytest.mark.parametrize("name", ["tasks.tagger", "entities.tagger", "roberta.tagger"])
-def test_a_tagger_of_format_3_is_as_sure_of_the_same_tags(tiny_encoder, name, tmp_path):
-    packed = STORED / "b71a88f" / f"{name}.xz"
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [
+        ("b71a88f", "tasks.tagger"),
+        ("b71a88f", "entities.tagger"),
+        ("b71a88f", "roberta.tagger"),
+        ("ea4a9d6", "tasks.tagger"),  # with raw text and a word list
+    ],
+)
+def test_a_later_tagger_is_as_sure_of_the_same_tags(tiny_encoder, release, name, tmp_path):
+    packed = STORED / release / f"{name}.xz"
     (tmp_path / "then").write_bytes(lzma.decompress(packed.read_bytes()))
     Tagger.load(tmp_path / "then").save(tmp_path / "saved again")
-    then = expected("b71a88f")[name]
+    then = expected(release)[name]
     words = pd.Series(then["sentences"]).str.split().explode()
     words = pd.DataFrame({"sentence": words.index, "word": words.to_numpy()})
     for file in "then", "saved again":
@@ -96,3 +105,21 @@ def test_a_result_folder_opens_and_takes_more(release, tmp_path, monkeypatch):
         study = open_study(data="mine.csv", vectors="tiny.txt", seeds=1, epochs=2, out="folder")
         study.table(pd.DataFrame({"a": [1]}), "new", "")
     assert "semantic_tags" in json.loads(Path("folder/run.json").read_bytes())["questions"]
+
+
+@pytest.mark.parametrize("name", ["compounds", "taggers"])
+def test_a_result_folder_of_either_part_has_its_scores(name):
+    then = expected("ea4a9d6")[name]
+    folder = STORED / "ea4a9d6" / name
+    assert gather_results(folder).test_accuracy.round(4).tolist() == then["test_accuracy"]
+    assert gather_results(folder, "scores")["mean"].tolist() == then["mean"]
+
+
+@pytest.mark.filterwarnings("ignore::compound_lib._errors.DataWarning")
+@pytest.mark.parametrize("name", ["round_2.conllu", "round_2.xlsx#Sheet"])
+def test_a_filled_round_has_its_labels(name):
+    then = expected("ea4a9d6")[name]
+    corpus = load_corpus(STORED / "ea4a9d6" / name)
+    assert " ".join(corpus.word) == then["words"]
+    assert " ".join(corpus[then["task"]].fillna("_")) == then["tags"]
+    assert corpus.sentence.nunique() == then["sentences"]
