@@ -9,8 +9,7 @@ from corpora import english_corpus, invented_corpus, write
 
 from compound_lib import Tagger, load_corpus
 from compound_lib._errors import DataWarning, InputError
-from compound_lib._files.downloads import fetch, published_file
-from compound_lib._files.tokens import read_tokens
+from compound_lib._files.downloads import published_file
 from compound_lib.metrics import macro_f1
 from compound_lib.stats import score_table
 from compound_lib.tagging._published import PUBLISHED
@@ -62,18 +61,16 @@ def test_the_credits_give_each_treebank_the_licence_that_a_tagger_records():
         assert treebank in rows[about.licence][int(about.collection[-1]) - 1]
 
 
-def test_no_test_file_is_lent(cache, real, monkeypatch):
+def test_no_test_file_is_lent(cache, no_data, monkeypatch):
     def noting(name, sha256):
         fetched.append(name)
-        return fetch(name, sha256)
+        return mine
 
     fetched = []
     mine = write(Path("mine"), english_corpus(), "pos")
     with pytest.raises(InputError, match="no test file is lent"):
-        real(read_inputs, mine, also=["Kazakh"])
+        read_inputs(mine, also=["Kazakh"])
     monkeypatch.setattr("compound_lib.tagging._published.fetch", noting)
-    monkeypatch.setattr("compound_lib.tagging.corpora.read_tokens", lambda *_, **__: tiny)
-    tiny = read_tokens(mine)
     with pytest.raises(InputError):  # each now holds the user's own sentences
         read_inputs(mine, also=["all-languages"])
     assert len(set(fetched)) == 50 and not [name for name in fetched if "test" in Path(name).name]
