@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from compound_lib.compounds.splits import auxiliary_task, training_rows
+from compound_lib._errors import InputError
+from compound_lib.compounds.splits import task_names, training_rows
 from compound_lib.stats import shuffled
 
 SIDES = "left", "right"
@@ -10,8 +11,14 @@ SIDES = "left", "right"
 
 def shuffled_labels(compounds: pd.DataFrame, task: str, seed: int) -> pd.DataFrame:
     """The control: the compounds with their auxiliary labels shuffled within each split."""
-    other = auxiliary_task(compounds, task)
-    return compounds.assign(**{other: shuffled(compounds[other], seed, within=compounds.split)})
+    others = [name for name in task_names(compounds) if name != task]
+    if not (training_rows(compounds)[others].nunique() > 1).any():
+        raise InputError(
+            f"This control would change nothing: besides `{task}`, train has no label set with two "
+            "labels to shuffle."
+        )
+    controls = {name: shuffled(compounds[name], seed, within=compounds.split) for name in others}
+    return compounds.assign(**controls)
 
 
 def unseen(rows: pd.DataFrame, compounds: pd.DataFrame) -> pd.DataFrame:

@@ -81,15 +81,23 @@ class Setup:
         return np.column_stack(ids).astype("int32")
 
     def shuffled(self, seed: int, within: str = "source", with_text: bool = True) -> "Setup":
-        """The control: each source's labels are shuffled, as they are learnt, and yours are not.
+        """The control, in which all that only helps is shuffled, as it is learnt.
 
+        That is each source's labels, and your own for any task that the tagger does not fill in.
         Listed words get each other's classes, and `with_text` words get each other's vectors.
         """
         train = self.train.copy()
-        borrowed = self.train[self.train.source > 0]
         for task in self.tasks:
-            train.loc[borrowed.index, task] = shuffled(borrowed[task], seed, borrowed[within])
-        return replace(self, train=train, lexicon=shuffled_lexicon(self.lexicon, seed, with_text))
+            rows = self.train[self.train.source > 0] if task in self.outputs else self.train
+            train.loc[rows.index, task] = shuffled(rows[task], seed, rows[within])
+        lexicon = shuffled_lexicon(self.lexicon, seed, with_text)
+        same_lexicon = all(np.array_equal(lexicon[name], self.lexicon[name]) for name in lexicon)
+        if same_lexicon and train.equals(self.train):
+            raise InputError(
+                "This control would change nothing. It takes a source, or a second task that is "
+                "not among the outputs, with labels that can change places."
+            )
+        return replace(self, train=train, lexicon=lexicon)
 
     def refuse_lexicon(self) -> None:
         if self.lexicon:
