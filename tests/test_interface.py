@@ -8,6 +8,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from corpora import invented_corpus
 
 from compound_lib import load_corpus, open_question, open_study
 from compound_lib._notebook.notebooks import find_notebooks
@@ -60,8 +61,12 @@ def test_the_keywords_on_the_page_are_those_of_the_functions():
     for name, arguments in LISTED.items():
         if arguments and name in PUBLIC:
             taken = signature(PUBLIC[name]).parameters
-            takes_any = any(each.kind is each.VAR_KEYWORD for each in taken.values())
-            assert takes_any or set(re.findall(r"(\w+)=", arguments)) <= set(taken), name
+            assert set(re.findall(r"(\w+)=", arguments)) <= set(taken), name
+
+
+def test_a_misspelt_split_is_refused():
+    with pytest.raises(TypeError, match="trian"):
+        PUBLIC["tagging.subset"](invented_corpus(), trian=30)
 
 
 @pytest.mark.parametrize(("number", "said"), [(0, "narrow"), (1, "provisional")])

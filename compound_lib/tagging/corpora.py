@@ -235,10 +235,17 @@ def shuffled_sentences(corpus: pd.DataFrame, seed: int = 0) -> pd.Series:
     return lengths.iloc[np.random.default_rng(seed).permutation(len(lengths))]
 
 
-def subset(corpus: pd.DataFrame, seed: int = 0, **words: int | None) -> pd.DataFrame:
+def subset(
+    corpus: pd.DataFrame,
+    seed: int = 0,
+    *,
+    train: int | None = None,
+    dev: int | None = None,
+    test: int | None = None,
+) -> pd.DataFrame:
     """Whole sentences at random, to about so many words of each split that is named."""
     keep = np.ones(len(corpus), bool)
-    for split, most in words.items():
+    for split, most in {"train": train, "dev": dev, "test": test}.items():
         if most is not None:
             lengths = shuffled_sentences(corpus[corpus.split == split], seed)
             keep &= ~corpus.sentence.isin(lengths.index[lengths.cumsum() - lengths >= most])
