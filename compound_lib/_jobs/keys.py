@@ -6,6 +6,7 @@ file may have been edited after the import. The package's own are hashed by thei
 
 import dis
 import hashlib
+import io
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
@@ -101,6 +102,45 @@ def _library_parts(value: Any, module: str, name: str) -> list[object]:
     return [f"{home} {name}".encode(), enclosed]
 
 
+def _cells(column: pd.Series | pd.Index) -> list[object]:
+    """pandas hashes an object by its text, and a categorical without its order."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return [column.dtype.categories, column.dtype.ordered, column.array.codes]
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        return list(column)
+    return [str(column.dtype), pd.util.hash_pandas_object(column, index=False).to_numpy()]
+
+
+def _beyond_items(container: object) -> list[object]:
+    """What a subclass may add, such as the factory of a `defaultdict`."""
+    if type(container).__module__ == "builtins":
+        return []
+    factory = getattr(container, "default_factory", None)
+    return [type(container), factory, getattr(container, "__dict__", None)]
+
+
+class _SteadyPickler(cloudpickle.Pickler):
+    """Sets aside what pickles differently in each process: the user's code, and sets of texts."""
+
+    aside: list[object]
+
+    def persistent_id(self, value: Any) -> int | None:
+        is_code = isinstance(value, FunctionType | type) and is_users(value.__module__ or "")
+        is_set = type(value) in (set, frozenset) and all(isinstance(x, PLAIN) for x in value)
+        if not (is_code or is_set):
+            return None
+        self.aside.append(value)
+        return len(self.aside)
+
+    @classmethod
+    def parts(cls, value: object) -> list[object]:
+        pickled = io.BytesIO()
+        pickler = cls(pickled)
+        pickler.aside = []
+        pickler.dump(value)
+        return [pickled.getvalue(), *pickler.aside]
+
+
 class _Met(NamedTuple):
     number: int
     value: object  # kept alive, so that no other object gets its id
@@ -133,6 +173,7 @@ class Fingerprint:
         elif isinstance(value, np.ndarray) and value.dtype != object:
             self._hash.update(f"{value.dtype}{value.shape}".encode())
             self._hash.update(np.ascontiguousarray(value).data)
+            self._hash.update(np.ma.getmask(value).tobytes())
         elif isinstance(value, FunctionType | type | ModuleType | Lazy):
             self._add_code(value)
         else:
@@ -166,14 +207,18 @@ class Fingerprint:
         """What a container or any other object is made of."""
         match value:
             case list() | tuple() | np.ndarray():
-                return list(value)
+                return [*value, *_beyond_items(value)]
             case set() | frozenset():
-                return sorted(map(digest, value))
+                return [*sorted(map(digest, value)), *_beyond_items(value)]
             case Mapping():
-                return list(value.items())
-            case pd.DataFrame() | pd.Series() | pd.Index():
-                rows = pd.util.hash_pandas_object(value).to_numpy()
-                return [list(getattr(value, "columns", ())), rows]
+                return [*value.items(), *_beyond_items(value)]
+            case pd.DataFrame():
+                return [value.index, value.columns, *(_cells(own) for _, own in value.items())]
+            case pd.Series():
+                return [value.index, value.name, _cells(value)]
+            case pd.Index():
+                levels = map(value.get_level_values, range(value.nlevels))
+                return [list(value.names), *map(_cells, levels)]
             case CodeType():
                 return _code_parts(value)
             case partial():
@@ -187,7 +232,7 @@ class Fingerprint:
         if is_dataclass(value):
             names = [field.name for field in fields(value) if field.compare]
             return [type(value), *(getattr(value, name) for name in names)]
-        return [type(value), getattr(value, "__wrapped__", None), cloudpickle.dumps(value)]
+        return [type(value), getattr(value, "__wrapped__", None), *_SteadyPickler.parts(value)]
 
 
 def digest(*values: object) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,6 +43,46 @@ def _draw(rows: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
     """`n` of the rows, in passes over them all."""
     passes = np.tile(rows, (math.ceil(n / len(rows)), 1))
     return rng.permuted(passes, axis=1).ravel()[:n]
+
+
+class _Lesson(NamedTuple):
+    """All that decides a graph's training. `_train` sees nothing else, so it is the whole key."""
+
+    vectors: np.ndarray
+    ids: np.ndarray
+    gold: np.ndarray
+    source: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+    most_labels: int
+    learning_rate: float | None
+    seed: int
+
+
+def _train(graph: FrozenGraph, lesson: _Lesson) -> Trained:
+    sources = [np.flatnonzero(lesson.source == number) for number in np.unique(lesson.source)]
+    steps = steps_for(len(sources[0]), lesson.most_labels)
+    batches = []
+    shares = []
+    for at, rows in enumerate(sources):
+        rng = np.random.default_rng([lesson.seed, at])
+        batches.append(_draw(rows, steps * BATCH, rng).reshape(steps, BATCH))
+        shares += [min(1, len(rows) / len(sources[0])) / BATCH] * BATCH
+    drawn = np.hstack(batches)
+    done = (np.arange(steps) + 0.5) / steps
+    pace = np.minimum(done / WARM_UP, 1 - done).astype("float32")
+    peak = tf.constant(lesson.learning_rate or RATE / np.sqrt(steps), "float32")
+
+    def chunk(number: int) -> float:
+        now = slice(number * CHUNK, (number + 1) * CHUNK)
+        rows = drawn[now]
+        words = lesson.vectors[rows], lesson.ids[rows], lesson.gold[rows]
+        scaling = lesson.centre, lesson.scale
+        return graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
+
+    graph.start(lesson.seed)
+    (progress,) = train_epochs(chunk, [lambda: np.nan], list, steps // CHUNK)
+    return graph.as_trained(lesson.ids.max(), progress.record())
 
 
 class _Training:
@@ -99,51 +139,35 @@ class _Training:
         self.centre = np.pad(self.centre, (0, lexicon.WIDTH))
         self.scale = np.pad(self.scale, (0, lexicon.WIDTH), constant_values=1)
 
-    def _run(self, graph: FrozenGraph, vectors: np.ndarray, usable: np.ndarray) -> Trained:
-        """Trains the graph on the `usable` words."""
+    def _lesson(self, graph: FrozenGraph, vectors: np.ndarray, usable: np.ndarray) -> _Lesson:
+        """For the graph, on the `usable` words."""
         gold = self.gold[:, : graph.tasks]
-        labelled = usable & (gold >= 0).any(axis=1)
-        sources = [
-            np.flatnonzero(labelled & (self.source == n)) for n in np.unique(self.source[labelled])
-        ]
-        steps = steps_for(len(sources[0]), self.most_labels)
-        batches = []
-        shares = []
-        for at, rows in enumerate(sources):
-            rng = np.random.default_rng([self.seed, at])
-            batches.append(_draw(rows, steps * BATCH, rng).reshape(steps, BATCH))
-            shares += [min(1, len(rows) / len(sources[0])) / BATCH] * BATCH
-        drawn = np.hstack(batches)
-        done = (np.arange(steps) + 0.5) / steps
-        pace = np.minimum(done / WARM_UP, 1 - done).astype("float32")
-        peak = tf.constant(self.learner.learning_rate or RATE / np.sqrt(steps), "float32")
+        rows = usable & (gold >= 0).any(axis=1)
+        return _Lesson(
+            vectors=vectors[rows],
+            ids=self.ids[rows],
+            gold=gold[rows],
+            source=self.source[rows],
+            centre=self.centre,
+            scale=self.scale,
+            most_labels=self.most_labels,
+            learning_rate=self.learner.learning_rate,
+            seed=self.seed,
+        )
 
-        def chunk(number: int) -> float:
-            now = slice(number * CHUNK, (number + 1) * CHUNK)
-            words = vectors[drawn[now]], self.ids[drawn[now]], gold[drawn[now]]
-            scaling = self.centre, self.scale
-            return float(
-                graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
-            )
-
-        graph.start(self.seed)
-        (progress,) = train_epochs(chunk, [lambda: np.nan], list, steps // CHUNK)
-        return graph.as_trained(self.ids[labelled].max(), progress.record())
-
-    def _run_alone(self, usable: np.ndarray) -> Trained:
+    def _train_alone(self, usable: np.ndarray) -> Trained:
         """On the main corpus. That comes out the same in each arm of a trial, so it is kept."""
-        rows = usable & (self.source == 0)
         vectors = lexicon.without_lists(self.vectors) if self.has_list else self.vectors
-        words = vectors[rows], self.ids[rows], self.gold[rows, : self.alone.tasks]
-        key = digest(words, self.centre, self.scale, self.seed, self.learner.learning_rate)
-        train = partial(self._run, self.alone, vectors, rows)
-        return recently_made(self.alone.trained, key, train, most=FOLDS + 1)
+        lesson = self._lesson(self.alone, vectors, usable & (self.source == 0))
+        train = partial(_train, self.alone, lesson)
+        return recently_made(self.alone.trained, digest(lesson), train, most=FOLDS + 1)
 
     def model(self, usable: np.ndarray) -> FrozenModel:
         """Trained on the `usable` words, and with no trust yet."""
-        networks = [self._run_alone(usable)]
+        networks = [self._train_alone(usable)]
         if self.with_sources:
-            networks.append(self._run(self.with_sources, self.vectors, usable))
+            lesson = self._lesson(self.with_sources, self.vectors, usable)
+            networks.append(_train(self.with_sources, lesson))
         arrays = {"centre": self.centre, "scale": self.scale, "features": self.known}
         arrays |= with_prefix("lexicon", self.setup.lexicon)
         for number, network in enumerate(networks):
