@@ -111,18 +111,27 @@ class Recipe:
         refuse_own_methods(network, "predict_step", "predict")
         logits = [not are_probabilities(output) for output in keras.tree.flatten(network(example))]
         asked = network.get_compile_config() if network.compiled else {}
-        losses = list(map(_row_by_row, _per_output(network, network.loss, None), logits))
+        given = _per_output(network, network.loss, None)
+        losses = list(map(_row_by_row, given, logits))
         chosen = asked.get("loss_weights") and keras.saving.deserialize_keras_object(
             asked["loss_weights"]
         )
         weights = [float(weight) for weight in _per_output(network, chosen or None, 1.0)]
+        if any(loss is not None for loss in given):  # then Keras leaves out the outputs with none
+            weights = [0.0 if loss is None else w for loss, w in zip(given, weights, strict=True)]
         return cls(network.optimizer if asked else None, losses, weights, logits, bool(chosen))
 
     def compile(self, network: Any, optimizer: Any) -> None:
-        """Gets the network ready for its `fit` or its `train_step`."""
+        """Gets the network ready for its `fit` or its `train_step`.
+
+        All its metrics are weighted, so that they leave out the rows with a missing label.
+        """
         how = {}
         if network.compiled:
             how = {"run_eagerly": network.run_eagerly, "jit_compile": network.jit_compile}
+        asked = network._compile_metrics
+        if asked and not asked._user_weighted_metrics:
+            how["weighted_metrics"] = asked._user_metrics
         named = [lambda gold, found, loss=loss: loss(gold, found) for loss in self.losses]
         keras.Model.compile(network, optimizer, named, self.weights, **how)
 
@@ -145,8 +154,21 @@ class Progress:
         return {"history": np.array(self.history), "best_epoch": np.array(self.best_epoch)}
 
 
+def mean_loss(losses: Sequence[Any]) -> float | None:
+    """None for steps that do not tell their loss."""
+    return None if any(loss is None for loss in losses) else float(np.mean(losses))
+
+
+def refuse_diverged(values: Any, name: str) -> None:
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"Training diverged: {name} is not a number. Lower the learning rate, or check the "
+            "model's loss."
+        )
+
+
 def train_epochs(
-    epoch: Callable[[int], float],
+    epoch: Callable[[int], float | None],
     dev_scores: Sequence[Callable[[], float]],
     snapshot: Callable[[], list[np.ndarray]],
     epochs: int,
@@ -155,6 +177,7 @@ def train_epochs(
 ) -> list[Progress]:
     """Trains, and keeps the best epoch. `epoch` gets its number, from 0, and returns its loss.
 
+    A loss that is no finite number is an error. A step that does not tell its loss gives None.
     Each dev score keeps its own best epoch and patience, as if it alone were watched. With no
     `patience` a tie goes to the later epoch, and so does a score of NaN, where there is no dev.
     """
@@ -170,6 +193,9 @@ def train_epochs(
         start = time.perf_counter()
         loss = epoch(number - 1)
         seconds = time.perf_counter() - start
+        if loss is not None:
+            refuse_diverged(loss, f"the loss of epoch {number}")
+        loss = np.nan if loss is None else float(loss)
         for record, dev_score in watched:
             score = dev_score()
             best = record.history[record.best_epoch - 1][1] if record.history else np.nan

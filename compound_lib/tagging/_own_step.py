@@ -33,7 +33,7 @@ class _Optimizer:
 
 
 def own_step(network: Any, recipe: Recipe, optimizer: Any, update: Update) -> Callable[..., Any]:
-    """A function that takes one step, and returns the loss.
+    """A function that takes one step, and returns the loss if the step tells it.
 
     It gets the inputs, and for each output the labels and each word's share in the loss.
     """
@@ -43,7 +43,7 @@ def own_step(network: Any, recipe: Recipe, optimizer: Any, update: Update) -> Ca
     def step(inputs: Any, labels: list[Any], shares: list[Any]) -> Any:
         weights = [share * tf.cast(tf.size(share), "float32") for share in shares]  # of a mean
         network.reset_metrics()
-        logs = network.train_step(as_keras_batch(inputs, labels, weights))
-        return tf.cast((logs or {}).get("loss", float("nan")), "float32")
+        logs = network.train_step(as_keras_batch(inputs, labels, weights)) or {}
+        return tf.cast(logs["loss"], "float32") if "loss" in logs else None
 
     return step

@@ -21,6 +21,7 @@ from compound_lib._jobs.compiled import compiled_graph
 from compound_lib._jobs.keys import digest
 from compound_lib._jobs.training import Logs, Recipe, own_methods
 from compound_lib.compounds._training.operations import STEP_BLOCK, operations_key
+from compound_lib.compounds._training.step_loop import keras_batch
 
 BETA_1 = 0.9
 BETA_2 = 0.999
@@ -90,7 +91,7 @@ def _loss(top: Any, recipe: Recipe) -> Callable[..., Any]:
         outputs, other = top.stateless_call(dense, other, pairs, training=True)
         parts = enumerate(zip(recipe.losses, keras.tree.flatten(outputs), strict=True))
         each = (of(labels[:, at], output) * shares[:, at] for at, (of, output) in parts)
-        return sum(map(tf.reduce_sum, each)), other
+        return sum(map(tf.reduce_sum, each)), other, keras.tree.flatten(outputs)
 
     return loss
 
@@ -99,18 +100,25 @@ def _compile(loss_of: Callable[..., Any], tune_words: bool) -> Callable[..., Any
     def gradients(rows: Any, dense: Any, *rest: Any) -> Any:
         with tf.GradientTape() as tape:
             tape.watch([rows, dense])
-            loss, other = loss_of(rows, dense, *rest)
-        return loss, other, *tape.gradient(loss, [rows, dense], unconnected_gradients="zero")
+            loss, *found = loss_of(rows, dense, *rest)
+        return loss, *found, *tape.gradient(loss, [rows, dense], unconnected_gradients="zero")
 
     @tf.function(jit_compile=True, autograph=False)
-    def epoch(state: Any, batches: Any, steps: Any, alphas: Any, owed: Any) -> Any:
-        def step(t: Any, total: Any, table: Any, dense: Any, other: Any) -> Any:
+    def epoch(state: Any, batches: Any, steps: Any, alphas: Any, owed: Any, seen: Any) -> Any:
+        """`seen` has room for each output at each step, or is empty if no metric needs them."""
+
+        def step(t: Any, total: Any, seen: Any, table: Any, dense: Any, other: Any) -> Any:
             ids, since, labels, shares = (part[t] for part in batches)
             rows = tuple(tf.gather(part, ids) for part in table)
             if tune_words:
                 rows = _settle(rows, since, t, owed)
             weights = [moving[0] for moving in dense]
-            loss, other, to_rows, to_dense = gradients(rows[0], weights, other, labels, shares)
+            found = gradients(rows[0], weights, other, labels, shares)
+            loss, other, outputs, to_rows, to_dense = found
+            seen = [
+                tf.tensor_scatter_nd_update(kept, [[t]], output[None])
+                for kept, output in zip(seen, outputs, strict=False)
+            ]
             # Waiting for the backward pass lets XLA update the kernels in place, with no copy.
             alpha = alphas[t] + 0 * to_rows[0, 0]
             dense = [_adam(*pair, alpha) for pair in zip(dense, to_dense, strict=True)]
@@ -121,9 +129,9 @@ def _compile(loss_of: Callable[..., Any], tune_words: bool) -> Callable[..., Any
                     tf.tensor_scatter_nd_update(part, ids[:, None], new)
                     for part, new in zip(table, rows, strict=True)
                 )
-            return t + 1, total + loss, table, dense, other
+            return t + 1, total + loss, seen, table, dense, other
 
-        return tf.while_loop(lambda t, *_: t < steps, step, (0, 0.0, *state))[1:]
+        return tf.while_loop(lambda t, *_: t < steps, step, (0, 0.0, seen, *state))[1:]
 
     return epoch
 
@@ -148,6 +156,10 @@ class CatchUpAdam:
         self.top = keras.Model(self.embedding.output, network.outputs)
         self.rate = float(str(optimizer.learning_rate.numpy()))  # 0.001, not its float32 neighbour
         self.loss_weights = recipe.weights
+        self.network = network
+        self.measured = network.outputs if network._compile_metrics else []
+        if self.measured:
+            recipe.compile(network, optimizer)
 
         def at_rest(weight: Any) -> Moving:
             return tf.identity(weight.value), tf.zeros(weight.shape), tf.zeros(weight.shape)
@@ -190,8 +202,9 @@ class CatchUpAdam:
         t = self.steps_done + np.arange(1, room + 2)
         alphas = self.rate * np.sqrt(1 - BETA_2**t) / (1 - BETA_1**t)
         owed = lfilter([RATIO], [1, -RATIO], alphas[::-1])[::-1].astype("float32")
-        total, table, dense, other = self.epoch(
-            self.state, batches, tf.constant(steps), alphas.astype("float32"), owed
+        seen = [tf.zeros((room, self.batch_size, output.shape[-1])) for output in self.measured]
+        total, seen, table, dense, other = self.epoch(
+            self.state, batches, tf.constant(steps), alphas.astype("float32"), owed, seen
         )
         if self.embedding.trainable:
             table = _settle(table, last, steps, owed)
@@ -201,4 +214,14 @@ class CatchUpAdam:
         self.embedding.embeddings.assign(table[0])
         for weight, moving in zip(self.top.trainable_variables, dense, strict=True):
             weight.assign(moving[0])
-        return {"loss": float(total) / steps}
+        logs = self._metrics(keras_batch(words, labels, weights), seen) if seen else {}
+        return logs | {"loss": float(total) / steps}
+
+    def _metrics(self, rows: Any, seen: list[Any]) -> Logs:
+        """Those of `compile`, on the outputs that each row had at its step, as in `fit`."""
+        words, labels, shares = keras.utils.unpack_x_y_sample_weight(rows)
+        outputs = [tf.reshape(kept, (-1, kept.shape[-1]))[: len(words)] for kept in seen]
+        self.network.reset_metrics()
+        predicted = keras.tree.pack_sequence_as(labels, outputs)
+        found = self.network.compute_metrics(words, labels, predicted, shares)
+        return {name: float(np.mean(value)) for name, value in found.items()}

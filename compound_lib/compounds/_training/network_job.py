@@ -13,7 +13,7 @@ from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays, with_prefix
 from compound_lib._jobs.backend import keras
 from compound_lib._jobs.jobs import Job
-from compound_lib._jobs.training import Logs, Recipe, train_epochs
+from compound_lib._jobs.training import Logs, Recipe, refuse_diverged, train_epochs
 from compound_lib.compounds._builders import MODELS, Builder, Settings, build, name_of
 from compound_lib.compounds._training.catch_up import CatchUpAdam, can_catch_up
 from compound_lib.compounds._training.step_loop import StepLoop
@@ -97,14 +97,16 @@ def train_network(
     rng = np.random.default_rng(seed)
     logs: list[Logs] = []
 
-    def epoch(_: int) -> float:
+    def epoch(_: int) -> float | None:
         order = usable[rng.permutation(len(usable))]
         logs.append(steps(words[order], labels[order], weights[order]))
-        return logs[-1].pop("loss", np.nan)
+        return logs[-1].pop("loss", None)
 
     def accuracy(task: int) -> float:
         dev_words, dev_labels, dev_weights = dev
-        right = outputs(network, dev_words, task).argmax(axis=1) == dev_labels[:, task]
+        scores = outputs(network, dev_words, task)
+        refuse_diverged(scores, "an output of the network")
+        right = scores.argmax(axis=1) == dev_labels[:, task]
         known = dev_labels[:, task] >= 0
         return 100 * float(np.average(right[known], weights=dev_weights[known]))
 

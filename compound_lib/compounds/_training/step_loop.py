@@ -15,7 +15,7 @@ from compound_lib.compounds._training.operations import STEP_BLOCK, operations_k
 ON_VARIABLES = "ReadVariable", "Assign", "Resource", "VariableShape"  # operations' names start so
 
 
-def _keras_batch(words: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[Any, ...]:
+def keras_batch(words: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[Any, ...]:
     """A label of -1 is missing, and gets the weight 0. If all weights are 1, there are none."""
     shares = np.where(labels.T >= 0, weights, 0).astype("float32")
     needed = None if (shares == 1).all() else list(shares)
@@ -130,7 +130,7 @@ class StepLoop:
 
     def __call__(self, words: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Logs:
         """One epoch over the rows, in order. A label of -1 is missing."""
-        rows = _keras_batch(words, labels, weights)
+        rows = keras_batch(words, labels, weights)
         if self.can_compile and not self._loop:
             self._trace(rows)
         if not (self.can_compile and self._loop):
@@ -142,8 +142,11 @@ class StepLoop:
             self.can_compile = False  # XLA lacks an operation, and no variable has changed
             return self._fit(rows)
         self.network.optimizer.finalize_variable_values(self.network.trainable_weights)
-        updated = [metric for metric in self.network.metrics if _was_updated(metric)]
-        return means | {m.name: float(m.result()) for m in updated if m.name in means}
+        for metric in filter(_was_updated, self.network.metrics):
+            result = metric.result()
+            last = result if isinstance(result, dict) else {metric.name: result}
+            means |= {name: float(np.mean(last[name])) for name in last.keys() & means.keys()}
+        return means
 
 
 def _was_updated(metric: Any) -> bool:

@@ -19,7 +19,7 @@ from compound_lib._encoders.lookup import (
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.keys import digest
-from compound_lib._jobs.training import train_epochs
+from compound_lib._jobs.training import mean_loss, train_epochs
 from compound_lib.tagging._bigru.batches import (
     FIRST_ID,
     ROWS,
@@ -196,14 +196,14 @@ class BiGRU(Learner):
         ids = setup.label_ids()[:, : len(network.outputs)]
         shares = np.array(graph.recipe.weights, "float32")
         if not graph.recipe.names_weights:
-            shares[1:] = self.auxiliary_weight
+            shares[1:] *= self.auxiliary_weight
         rng = np.random.default_rng(seed)
         is_main = ids[:, 0] >= 0
         sentences = _epoch_sentences(train, is_main)
         forget = _forgetter(train, rng)
         peak = peak_rate(train.languages[is_main], settings)
 
-        def epoch(before: int) -> float:
+        def epoch(before: int) -> float | None:
             grids = training_grids(sentences, rng)
             losses = []
             for number, grid in enumerate(grids):
@@ -211,7 +211,7 @@ class BiGRU(Learner):
                 rate = np.float32(peak * min(done / 0.03, 1 - done))  # warm up, then decay
                 gold = np.where(grid.reshape(-1, 1) >= 0, ids[grid.ravel()], -1)
                 losses.append(graph.step(forget(train.batch(grid)), shares, rate, gold))
-            return float(np.mean(losses))
+            return mean_loss(losses)
 
         def on_dev() -> float:
             return dev_score(setup.dev, labels, graph.read(dev)) if dev else np.nan

@@ -9,7 +9,7 @@ from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.backend import keras, tf
 from compound_lib._jobs.compiled import Compiled, recently_made
-from compound_lib._jobs.training import Recipe, own_methods, seeded
+from compound_lib._jobs.training import Recipe, mean_loss, own_methods, seeded
 from compound_lib.tagging._frozen.spelling import FEATURES
 from compound_lib.tagging._frozen.steps import Program, as_steps, weights_of
 from compound_lib.tagging._own_step import has_own_step, own_step
@@ -121,7 +121,7 @@ class FrozenGraph(Compiled):
         def steps(x: Any, ids: Any, gold: Any, shares: Any, pace: Any, peak: Any, *by: Any) -> Any:
             centre, scale = by
             batches = zip((x - centre) / scale, ids, gold, tf.constant(pace), strict=True)
-            return np.mean([traced(v, i, g, shares, rate, peak) for v, i, g, rate in batches])
+            return mean_loss([traced(v, i, g, shares, rate, peak) for v, i, g, rate in batches])
 
         return steps
 
