@@ -173,7 +173,8 @@ class Fingerprint:
         elif isinstance(value, np.ndarray) and value.dtype != object:
             self._hash.update(f"{value.dtype}{value.shape}".encode())
             self._hash.update(np.ascontiguousarray(value).data)
-            self._hash.update(np.ma.getmask(value).tobytes())
+            if isinstance(value, np.ma.MaskedArray):
+                self._add(np.ma.getmaskarray(value))
         elif isinstance(value, FunctionType | type | ModuleType | Lazy):
             self._add_code(value)
         else:
