@@ -15,7 +15,7 @@ import pandas as pd
 from compound_lib._encoders import vector_files as files
 from compound_lib._encoders.encoder import READINGS, Encoder
 from compound_lib._encoders.hub import MULTILINGUAL_MINILM, exact_name
-from compound_lib._errors import InputError
+from compound_lib._errors import InputError, some_of, warn
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.cache import cached
 from compound_lib._jobs.files_read import stamp
@@ -40,6 +40,14 @@ class Vectors:
 
     def counts(self) -> pd.Series:
         return self.found_by.value_counts().reindex(STEPS, fill_value=0)
+
+    def warn_of_unknown(self, source: str) -> None:
+        unknown = self.words[self.found_by == "unknown"]
+        if len(unknown):
+            warn(
+                f"{len(unknown):,} of {len(self.words):,} words have no vector in "
+                f"{Path(source).name}, and so all look alike: {some_of(unknown, 5)}."
+            )
 
 
 def is_encoder(source: str) -> bool:
@@ -123,7 +131,7 @@ def probes(words: Sequence[str], matrix: np.ndarray) -> tuple[list[str], np.ndar
     return list(words[::step]), matrix[::step]
 
 
-def same_vectors(source: str, words: list[str], known: list[str], were: np.ndarray) -> np.ndarray:
+def same_vectors(source: str, words: list[str], known: list[str], were: np.ndarray) -> Vectors:
     """For a saved model: vectors of `words`, if the `known` ones still are what they `were`."""
     ways = list(product([True, False], READINGS)) if is_encoder(source) else [(True, "whole")]
     for heeds_padding, reading in ways:
@@ -132,7 +140,8 @@ def same_vectors(source: str, words: list[str], known: list[str], were: np.ndarr
         held = found["found_by"][: len(known)] != "unknown"
         rows = held if held.any() else ~held  # the unknown vector moves when words are added
         if now.shape == were.shape and np.allclose(now[rows], were[rows], 0.01, 0.01):
-            return found["matrix"][len(known) :]
+            new = slice(len(known), None)
+            return Vectors(found["matrix"][new], pd.Series(found["found_by"][new], words))
     raise InputError(f"{source} no longer holds the vectors that this model learnt on.")
 
 
@@ -146,6 +155,7 @@ def training_vectors(source: str, words: Iterable[str]) -> Vectors:
     vectors = lookup_vectors(source, words)
     found = vectors.found_by != "unknown"
     if found.mean() >= LEAST_FOUND:
+        vectors.warn_of_unknown(source)
         return vectors
     missing = ", ".join(found.index[~found][:3])
     message = f"{source} has vectors for {found.sum()} of {len(found):,} words, and none for "

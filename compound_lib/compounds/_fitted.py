@@ -70,7 +70,9 @@ class FittedClassifier:
         if (ids < 0).any():
             codes, new = pd.factorize(flat[ids < 0])
             known = probes(self.words, self.arrays["vectors"])
-            vectors[ids < 0] = same_vectors(self.vectors, list(new), *known)[codes]
+            found = same_vectors(self.vectors, list(new), *known)
+            found.warn_of_unknown(self.vectors)
+            vectors[ids < 0] = found.matrix[codes]
         return vectors.reshape(len(pairs), 2, -1), ids.reshape(-1, 2)
 
     def _network_scores(self, task: int, vectors: np.ndarray, ids: np.ndarray) -> np.ndarray:

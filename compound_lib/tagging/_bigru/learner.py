@@ -97,7 +97,7 @@ class BiGRUModel(FittedTagger):
             return self.vectors(words) if self.vectors else None
         rows, forms = pd.factorize(_composed(words).word)
         if known := self.details.get("probes"):
-            matrix = same_vectors(self.source, list(forms), known, self.arrays["probes"])
+            matrix = same_vectors(self.source, list(forms), known, self.arrays["probes"]).matrix
         else:
             matrix = mean_pooled(self.source, list(forms))
         size = self.details["vector_size"]
