@@ -225,7 +225,7 @@ def test_train_then_predict_in_a_new_process(cli, sample, tiny_vectors, tmp_path
         (file := tmp_path / "new.txt").write_text(content)
         assert cli("predict", model, "--file", file, "--top", 2).stdout == printed
     for content, cause in (
-        ("a b\nteapot\n", "line 2"),
+        ("a b\nteapot\n", "row 2"),
         ("a b,X\nc d,Y\n", "needs a header"),
         ("a b\nbread bin, check this one\nc d\n", "line 2: ',' seems to start a note"),
     ):

@@ -11,9 +11,10 @@ from tqdm import tqdm
 from compound_lib._errors import InputError, counted, warn
 from compound_lib._files.archives import check_target
 from compound_lib._files.tables import for_spreadsheet, split_sheet
+from compound_lib.compounds._columns import column_name, right_answers, split_compound
 from compound_lib.compounds._data import SAMPLE_FILES, SAMPLE_NOTICE, load_compounds
 from compound_lib.compounds._fitted import BATCH, FORMAT, KIND, FittedClassifier, ranked
-from compound_lib.compounds._table import read_table, read_unlabelled, split_compound
+from compound_lib.compounds._table import read_table, read_unlabelled
 from compound_lib.compounds.classifier import CompoundClassifier
 from compound_lib.compounds.splits import compound_ids, require_labels, task_names
 from compound_lib.metrics import calibration_error
@@ -28,10 +29,16 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     dev = compounds[compounds.split == "dev"]
     test = compounds[compounds.split == "test"]
     notice = f" ({SAMPLE_NOTICE})" if data in SAMPLE_FILES else ""
-    print(f"Training {model} on {counted(len(train), 'compound')}{notice}", file=sys.stderr)
-    validation = (dev, dev[tasks]) if dev[tasks].count().all() else ()
+    print(f"Training {model}{notice}", file=sys.stderr)
+    validation = (dev, dev[tasks]) if len(dev) else ()
     classifier = CompoundClassifier(model, vectors=vectors, verbose=True)
     classifier.fit(train, train[tasks], *validation).save(out)
+    learnt = len(classifier._fitted.arrays["examples"])
+    print(
+        f"Learnt {counted(learnt, 'compound')}, and calibrated on "
+        f"{len(train) + len(dev) - learnt:,} others",
+        file=sys.stderr,
+    )
 
     for task, classes, p in zip(
         tasks, classifier.classes_, classifier.predict_proba(test), strict=True
@@ -71,7 +78,7 @@ def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, flo
     if "test" in set(compounds.get("split", [])):
         compounds = compounds[compounds.split == "test"]
     columns = task_names(compounds)
-    pairs = {name: name for name in model.tasks if name in columns}
+    pairs = {name: column_name(name) for name in model.tasks if column_name(name) in columns}
     if task and task.lower() not in columns:
         raise InputError(f"{data} has no label set {task!r}. It has {', '.join(columns)}.")
     if len(model.tasks) == 1 and (task or len(columns) == 1):
@@ -91,8 +98,6 @@ def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, flo
     scores = {}
     for name, classes, p in zip(model.tasks, model.classes, found, strict=True):
         if name in pairs and compounds[pairs[name]].count():
-            gold = compounds[pairs[name]]
-            composed = pd.Series(classes, dtype="str").str.normalize("NFC").to_numpy()
-            right = composed[p.argmax(axis=1)] == gold
-            scores[pairs[name]] = {"accuracy": 100 * right[gold.notna()].mean()}
+            right = right_answers(classes, p, compounds[pairs[name]], data)
+            scores[pairs[name]] = {"accuracy": 100 * right.mean()}
     return scores

@@ -11,6 +11,7 @@ from compound_lib._errors import InputError
 from compound_lib._files.downloads import published_file
 from compound_lib._files.tables import SPLIT_NAMES, SPLITS, split_sheet
 from compound_lib._files.text import read_text
+from compound_lib.compounds._columns import as_label
 from compound_lib.compounds._table import MOST_LINES, check_rows, check_test_labels, read_table
 from compound_lib.compounds.splits import make_split, task_names
 
@@ -82,7 +83,7 @@ def _join_label_sets(files: dict[str, dict[str, Path]], word_form: str) -> pd.Da
         path, first = next(iter(tables.items()))
         part = first[["left", "right"]].assign(split=split)
         for task, table in zip(files, tables.values(), strict=True):
-            part[task] = table.label.str.normalize("NFC").array
+            part[task] = table.label.map(as_label).astype(table.label.dtype).array
         parts.append(part.rename(index=f"{{}} of {path.name}".format))
     return pd.concat(parts)
 

@@ -1,10 +1,9 @@
-"""A user's own table of compounds, and what may be wrong with it. The index has its row numbers."""
+"""A user's file of compounds, and what may be wrong with it. The index has its row numbers."""
 
 import re
 from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from unicodedata import normalize
 
 import pandas as pd
 
@@ -12,7 +11,6 @@ from compound_lib._errors import NO_WHOLE_TEXTS, InputError, some_of, warn
 from compound_lib._files.cells import ERROR, are_dates, lost_cell
 from compound_lib._files.tables import (
     SEPARATORS,
-    SPLIT_NAMES,
     WORKBOOKS,
     Rows,
     read_sheets,
@@ -20,29 +18,29 @@ from compound_lib._files.tables import (
     text_rows,
 )
 from compound_lib._files.text import read_text
+from compound_lib.compounds._columns import (
+    WORD_HEADERS,
+    are_parts,
+    as_label,
+    column_name,
+    names_words,
+    with_split,
+    with_words,
+)
 from compound_lib.compounds.splits import compound_ids, task_names
 
 MOST_ROWS = 1_000_000
 MOST_LINES = 3 * MOST_ROWS  # a compound takes three lines in the CoNLL layout
 HEADER_WITHIN = 50  # rows
-SIDES = [
-    *(("left", "right"), ("modifier", "head"), ("mod", "head"), ("first", "second")),
-    *((f"{stem}1", f"{stem}2") for stem in ("word", "word_", "word ", "w", "noun", "noun_", "n")),
-]
 INDEX = "index", "unnamed: 0"
 MOST_LABELS = 1000  # in a label set
-MOST_WORDS = 6  # in the median compound
 GAPS = "na", "n/a", "nan", "null", "<na>", "?", "-"
 NOTES = r"(note|comment|remark|sentence|example|context|definition|gloss|url)s?"
 
 
 def _header(cells: list[str]) -> list[str] | None:
-    """The names in lower case, with `left` and `right` in place of others for them."""
-    names = [normalize("NFC", cell).lower() for cell in cells]
-    for pair in SIDES[:1] if "compound" in names else SIDES:
-        if set(pair) <= set(names):
-            return [dict(zip(pair, SIDES[0], strict=True)).get(name, name) for name in names]
-    return names if "compound" in names else None
+    names = list(map(column_name, cells))
+    return names if names_words(names) else None
 
 
 def _widest(readings: Iterable[Rows]) -> tuple[list[str], Rows] | None:
@@ -79,18 +77,8 @@ def find_table(path: Path) -> tuple[list[str], Rows] | None:
     return tables[filled[0]] if filled else None
 
 
-def split_compound(text: str, where: str) -> tuple[str, str]:
-    """The last noun is the right constituent, and all before it the left."""
-    *left, right = text.split() or [""]
-    if not left:
-        raise InputError(f"{where}: {text!r} is not two or more words with a space between.")
-    return " ".join(left), right
-
-
 def _cells(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:
     names = [name for name in header if name]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"{path}: the header names {twice[0]!r} twice.")
     first = next((i for i, name in enumerate(header) if name), 0)  # before it: a saved index
     kept = {}
     for number, cells in rows:
@@ -115,17 +103,10 @@ def _refuse_lost_cell(column: pd.Series, path: Path) -> None:
 def read_words(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:
     """Every column of the table, with `left` and `right` filled, indexed by row number."""
     table = _cells(path, header, rows)
-    for name in table.filter(["compound", "left", "right", "id"]):
-        _refuse_lost_cell(table[name], path)
-    if not {"left", "right"} <= set(table):
-        texts = table.compound.fillna("").items()
-        table[["left", "right"]] = [split_compound(t, f"{path}, row {n}") for n, t in texts]
-    half = table.left.isna() | table.right.isna()
-    if half.any():
-        raise InputError(f"{path}, row {half.idxmax()}: a compound needs a left and a right word.")
-    refuse_sentences(table, path)
-    numbers = [n for n in INDEX if n in table and table[n].str.isdigit().all()]
-    return table.drop(columns=["compound", *numbers], errors="ignore")
+    for _, column in table.loc[:, table.columns.isin(["id", *WORD_HEADERS])].items():
+        _refuse_lost_cell(column, path)
+    table = with_words(table, str(path))
+    return table.drop(columns=[n for n in INDEX if n in table and table[n].str.isdigit().all()])
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -135,7 +116,7 @@ def read_table(path: Path) -> pd.DataFrame:
             f"{HEADER_WITHIN} rows. Text must be UTF-8, split by commas, semicolons or tabs. "
             f"{NO_WHOLE_TEXTS}"
         )
-    return with_label_sets(with_split(read_words(path, *found), path), path)
+    return with_label_sets(with_split(read_words(path, *found), str(path)), path)
 
 
 def read_unlabelled(path: Path) -> pd.DataFrame:
@@ -155,58 +136,25 @@ def read_unlabelled(path: Path) -> pd.DataFrame:
                 "column. Take that out, or put the whole compound in quotes."
             )
     unquoted = {n: re.sub(r'^"(.*)"$', r"\1", line) for n, line in lines.items()}
-    pairs = [split_compound(line, f"{path}, line {number}") for number, line in unquoted.items()]
-    compounds = pd.DataFrame(pairs, list(lines), ["left", "right"], dtype="str")
-    refuse_sentences(compounds, path)
-    return compounds
-
-
-def refuse_sentences(compounds: pd.DataFrame, path: Path) -> None:
-    spaces = compounds.left.str.count(" ")
-    ended = (spaces > 1) & compounds.right.str.contains(r"[.!?]$")
-    odd = ended | (spaces + 2 > MOST_WORDS)
-    if odd.mean() > 0.5:
-        raise InputError(
-            f"{path}, row {odd.idxmax()}: this holds sentences, not compounds such as "
-            f"'cheese knife'. {NO_WHOLE_TEXTS} For words tagged in sentences, see train-tagger."
-        )
-
-
-def with_split(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """A column that holds nothing but names of splits is the split, whatever its header."""
-    known = SPLIT_NAMES | {"unused": "unused"}
-    if "split" in table and table.split.isna().all():
-        table = table.drop(columns="split")
-    for name in task_names(table):
-        splits = table[name].dropna().str.lower().map(known)
-        if "split" not in table and splits.notna().mean() > 0.9 and "train" in set(splits):
-            table = table.rename(columns={name: "split"})
-    if "split" not in table:
-        return table
-    split = table.split.str.lower().map(known)
-    if split.isna().any():
-        number = split.isna().idxmax()
-        name = table.split.fillna("")[number]
-        raise InputError(f"{path}, row {number}: split {name!r} is not train, dev or test.")
-    return table.assign(split=split)
+    return with_words(pd.DataFrame({"compound": unquoted}), str(path))
 
 
 def with_label_sets(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Without columns of free text or dates. Accents are composed, and `1.0` beside `1` is `1`."""
+    """Without columns of free text, of dates, or of the compounds' own words."""
     for task in task_names(table):
-        table[task] = table[task].str.normalize("NFC")
+        spellings = {label: as_label(label) for label in table[task].dropna().unique()}
+        table[task] = table[task].map(spellings).astype(table[task].dtype)
         filled = table[task].count()
         labels = table[task].dropna().drop_duplicates()
         prose = labels.str.count(" ").mean() >= 2
         most = (0.5 if prose else 0.9) * filled if filled >= 20 else filled
         notes = prose and pd.Series([task]).str.fullmatch(NOTES).all()
-        if notes or are_dates(labels) or not 0 < len(labels) <= min(most, MOST_LABELS):
+        words = len(labels) > 5 and are_parts(table[task], table.left + " " + table.right)
+        if notes or words or are_dates(labels) or not 0 < len(labels) <= min(most, MOST_LABELS):
             warn(f"{path}: `{task}` ({len(labels)} values) is no label set and is left out.")
             table = table.drop(columns=task)
         else:
             _refuse_lost_cell(table[task], path)
-            whole = table[task].str.replace(r"^(-?[0-9]+)[.,]0+$", r"\1", regex=True)
-            table[task] = whole.where(whole.isin(labels), table[task])
     if not task_names(table):
         raise InputError(f"{path} has no label column.")
     return table

@@ -13,8 +13,8 @@ from compound_lib._files.archives import Arrays
 from compound_lib._jobs.training import are_probabilities
 from compound_lib._notebook.results import Run
 from compound_lib.compounds._builders import build
+from compound_lib.compounds._columns import split_compound
 from compound_lib.compounds._fitted import Explanation, FittedClassifier, explain
-from compound_lib.compounds._table import split_compound
 from compound_lib.compounds._training.ensemble import Pairs
 from compound_lib.compounds._training.network_job import outputs, restore
 from compound_lib.compounds.splits import training_rows, word_ids

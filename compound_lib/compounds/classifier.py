@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 from compound_lib._encoders.encoder import Encoder
 from compound_lib._encoders.hub import exact_name
 from compound_lib._encoders.lookup import exact_source, is_encoder
-from compound_lib._errors import InputError, warn
+from compound_lib._errors import InputError, some_of, warn
 from compound_lib._holding_out import places
 from compound_lib._jobs.training import seed_from
 from compound_lib.compounds._builders import MODELS
+from compound_lib.compounds._columns import (
+    as_labels,
+    column_name,
+    label_ids_in,
+    names_words,
+    right_answers,
+    with_words,
+)
 from compound_lib.compounds._fitted import NAMES, Explanation, FittedClassifier, explain
-from compound_lib.compounds._table import split_compound
 from compound_lib.compounds._training.ensemble import (
     Pairs,
     choose_encoder,
@@ -30,29 +36,28 @@ DEV_SHARE = 0.1
 MEAN_WEIGHT = 1, 10  # weights are scaled into this range, or the ridge would be all or nothing
 
 
-def as_pairs(X: Any) -> Pairs:
-    """Pairs of words, from strings, two columns, or a DataFrame's `left` and `right`."""
+def _as_words(X: Any) -> pd.DataFrame:
+    """`left` and `right`, from a table with a file's headings, from strings, or from pairs."""
     if isinstance(X, str):
         raise InputError(f"Give a list of compounds, such as [{X!r}].")
-    if isinstance(X, pd.DataFrame):
-        named = [names for names in (["left", "right"], ["compound"]) if set(names) <= set(X)]
-        X = (X[named[0]] if named else X).to_numpy()
-    pairs = []
-    for number, item in enumerate(X):
-        cells = list(item) if isinstance(item, list | tuple | np.ndarray) else [item]
-        if len(cells) not in (1, 2) or not all(isinstance(c, str) and c.strip() for c in cells):
-            raise InputError(f"X[{number}]: expected a compound or its two words, not {item!r}.")
-        words = [" ".join(cell.split()) for cell in cells]
-        if len(words) == 2:
-            pairs.append((words[0], words[1]))
-        else:
-            pairs.append(split_compound(words[0], f"X[{number}]"))
-    return pairs
+    if isinstance(X, pd.DataFrame) and names_words(map(column_name, X)):
+        return with_words(X.reset_index(drop=True), "X")[["left", "right"]]
+    items = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+    rows = [list(item) if isinstance(item, list | tuple | np.ndarray) else [item] for item in items]
+    if not {len(row) for row in rows} <= {1, 2}:
+        raise InputError(
+            "X needs a compound or its two words in each row, or else columns named `compound`, or "
+            "`left` and `right`."
+        )
+    table = pd.DataFrame(rows, dtype=object).reindex(columns=[0, 1])
+    is_pair = np.array([len(row) == 2 for row in rows], bool)
+    pairs = with_words(table[is_pair].set_axis(["left", "right"], axis=1), "X")
+    texts = with_words(table[~is_pair][[0]].set_axis(["compound"], axis=1), "X")
+    return pd.concat([pairs, texts]).sort_index()
 
 
-def _composed(label: Any) -> Any:
-    """An accent may be typed as part of its letter or after it. Either way it is one label."""
-    return normalize("NFC", label) if isinstance(label, str) else label
+def as_pairs(X: Any) -> Pairs:
+    return list(_as_words(X).itertuples(index=False, name=None))
 
 
 def _as_labels(y: Any, n: int) -> pd.DataFrame:
@@ -65,9 +70,19 @@ def _as_labels(y: Any, n: int) -> pd.DataFrame:
     names = [name if isinstance(name, str) else usual[at] for at, name in enumerate(y)]
     if len(set(names) - {"left", "right", "split"}) < len(names):
         raise InputError("Label columns need distinct names other than left, right and split.")
-    y = y.set_axis(names, axis=1).reset_index(drop=True).astype(object)
-    y = y.apply(lambda labels: pd.Series(map(_composed, labels), dtype=object))
-    return y.mask(y.isna() | y.fillna("").eq(""), None)
+    return pd.DataFrame({name: as_labels(y.iloc[:, at]) for at, name in enumerate(names)})
+
+
+def _refuse_labels_as_words(words: pd.DataFrame, labels: pd.DataFrame) -> None:
+    """A table whose headings we do not know is read as two words, and one may be the label."""
+    for side in "left", "right":
+        found = as_labels(words[side])
+        for task, own in labels.items():
+            if (found == own).sum() > 0.9 * own.count():
+                raise InputError(
+                    f"The {side} words of X are the labels `{task}`. Name the columns of words "
+                    "`compound`, or `left` and `right`."
+                )
 
 
 def _as_weights(sample_weight: Any, n: int) -> np.ndarray:
@@ -128,7 +143,8 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """`y` is one column of labels or several, in which a cell may be None or NaN.
 
-        Choices and calibration use `X_val` and `y_val`, or else a tenth of `X`.
+        Choices and calibration use `X_val` and `y_val`, and a tenth of `X` if a label set has
+        no labels there.
         `sample_weight` multiplies each row's part in the loss.
         """
         if self.model not in NAMES:
@@ -136,29 +152,34 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"epochs must be at least 1, not {self.epochs}")
         seed = seed_from(self.random_state)
-        rows = pd.DataFrame(as_pairs(X), columns=["left", "right"]).assign(split="train")
+        rows = _as_words(X).assign(split="train")
         labels = _as_labels(y, len(rows))
+        _refuse_labels_as_words(rows, labels)
         tasks = list(labels)
         numbers = list(range(len(tasks)))  # as column names, since a task may be called `id`
         rows = rows.join(labels.set_axis(numbers, axis=1))
         rows["weight"] = _as_weights(sample_weight, len(rows))
         rows = rows[rows["weight"] > 0]
-        if X_val is None and y_val is None:
-            rows = _hold_out(rows, numbers, seed)
-        else:
-            dev = pd.DataFrame(as_pairs(X_val), columns=["left", "right"])
+        dev = rows[:0]
+        if X_val is not None or y_val is not None:
+            dev = _as_words(X_val).assign(split="dev", weight=1.0)
             dev = dev.join(self._aligned(y_val, len(dev), tasks).set_axis(numbers, axis=1))
-            rows = pd.concat([rows, dev.assign(split="dev", weight=1.0)])
-        rows = pd.concat([rows[rows.split == s] for s in ("train", "dev")], ignore_index=True)
+        if not all(dev[number].isin(rows[number].dropna()).any() for number in numbers):
+            rows = _hold_out(rows, numbers, seed)
+        rows = pd.concat([rows[rows.split == "train"], rows[rows.split == "dev"], dev])
+        rows = rows.reset_index(drop=True)
 
         classes = []
         for number, task in enumerate(tasks):
-            known = np.unique(rows[number][rows.split == "train"].dropna().to_numpy())
-            ids = pd.Series(pd.Index(known).get_indexer(rows[number]))
-            rows[number] = ids.where(ids >= 0)  # a label that only dev has cannot be learnt
-            if not rows[number].groupby(rows.split).count().all():
-                raise InputError(f"`{task}` needs labels in the training and the validation data.")
-            classes.append(pd.Series(known.tolist()).tolist())
+            known = sorted(rows[number][rows.split == "train"].dropna().unique())
+            if not known:
+                raise InputError(f"`{task}` needs labels in the training data.")
+            ids = pd.Series(label_ids_in(known, rows[number]))
+            if (ids == -1).any():
+                lacking = some_of(rows[number][ids == -1].unique())
+                warn(f"These labels of `{task}` are only in dev, and are not learnt: {lacking}.")
+            rows[number] = ids.where(ids >= 0)
+            classes.append(known)
         vectors = exact_source(str(self.vectors))
         given = str(self.vectors)
         encoder = choose_encoder(self.encoder, given)
@@ -206,11 +227,16 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy over the cells of `y` that hold a label, averaged over label sets."""
-        predicted = self.predict(X).reshape(-1, len(self.tasks_))
-        predicted = np.vectorize(_composed, [object])(predicted)  # an earlier release's may not be
-        gold = self._aligned(y, len(predicted), self.tasks_)
-        weights = gold.notna().mul(1 if sample_weight is None else list(sample_weight), axis=0)
-        return float(((gold.astype(object) == predicted).mul(weights).sum() / weights.sum()).mean())
+        check_is_fitted(self)
+        found = self._fitted.probabilities(as_pairs(X))
+        gold = self._aligned(y, len(found[0]), self.tasks_)
+        weights = _as_weights(sample_weight, len(gold))
+        scores = []
+        for task, classes, p in zip(self.tasks_, self._fitted.classes, found, strict=True):
+            if gold[task].count():
+                right = right_answers(classes, p, gold[task], "y").dropna()
+                scores.append(np.average(right, weights=weights[right.index]))
+        return float(np.mean(scores))
 
     def explain(self, compound: Any, top: int = 3, neighbours: int = 5) -> Explanation:
         """The likeliest `.relations` with their meanings, and the nearest `.neighbours`."""
