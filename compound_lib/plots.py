@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from textwrap import fill
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -13,10 +14,11 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from compound_lib._errors import refuse_if_outdated, some_of
+from compound_lib._errors import some_of
 
 __all__ = [
     "curves",
@@ -28,11 +30,17 @@ __all__ = [
     "training_curves",
 ]
 
-sns.set_theme(style="whitegrid", palette="colorblind", font_scale=0.9)
-mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.92"})
-mpl.rcParams["text.hinting"] = "no_hinting"  # else text outgrows its margin at another resolution
-
 _PALETTE = sns.color_palette("colorblind")
+THEME: dict[Any, Any] = {
+    **sns.axes_style("whitegrid"),
+    **sns.plotting_context("notebook", font_scale=0.9),
+    "axes.prop_cycle": cycler(color=_PALETTE),
+    "grid.color": "0.92",
+    "pdf.fonttype": 42,
+    "text.hinting": "no_hinting",  # else text outgrows its margin at another resolution
+    "text.parse_math": False,
+}
+themed = mpl.rc_context(THEME)  # for what makes or draws our figures: a reader's keep their style
 _FAR_APART = [_PALETTE[at] for at in (0, 1, 2, 4, 7, 9, 3, 5, 6, 8)]  # its three oranges come apart
 _MARKERS = "os^Dv<>"
 _DASHES = "-", "--", ":", "-."
@@ -47,6 +55,20 @@ class Chart(Figure):
 
     Its label, if it has one, says what it shows to a reader who cannot see it.
     """
+
+    @themed
+    def draw(self, renderer: Any) -> None:
+        """A label with $ in it stays text. Only the ticks of a log scale are mathematics."""
+        for ax in self.axes:
+            ax.get_xticklabels(which="both")  # which writes them
+            ax.get_yticklabels(which="both")
+        for text in self.findobj(Text):
+            text.set_parse_math(text.get_text().startswith(r"$\mathdefault"))
+        super().draw(renderer)
+
+    @themed
+    def savefig(self, *args: Any, **options: Any) -> None:
+        super().savefig(*args, **options)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, object]]:
         image = io.BytesIO()
@@ -93,6 +115,7 @@ def colour(model: object) -> object:
     return COLOURS.get(re.split(",", str(model))[0], "0.55")
 
 
+@themed
 def panels(
     titles: Sequence[object], width: float, height: float, across: int = 2, **shared: bool
 ) -> tuple[Chart, list[Axes]]:
@@ -111,7 +134,6 @@ def panels(
 
 def _parts(table: pd.DataFrame) -> dict[object, pd.DataFrame]:
     """The table cut by every index level but the last."""
-    refuse_if_outdated(table)
     outer = list(range(table.index.nlevels - 1))
     if not outer:
         return {"": table}
@@ -119,6 +141,7 @@ def _parts(table: pd.DataFrame) -> dict[object, pd.DataFrame]:
     return {name: part.droplevel(outer) for name, part in groups}
 
 
+@themed
 def legend_above(figure: Figure, ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     per_entry = 0.6 + 0.075 * max(map(len, labels), default=0)  # inches
@@ -139,6 +162,7 @@ def _heat_map_in_words(
     return f"{said} The highest value is {text(values[row, column])}, {place}."
 
 
+@themed
 def heat_maps(
     tables: Mapping[str, pd.DataFrame],
     label: str,
@@ -166,6 +190,7 @@ def heat_maps(
     return figure
 
 
+@themed
 def intervals(table: pd.DataFrame, label: str, width: float = 5, across: int = 2) -> Chart:
     """A forest plot of `mean` or `gain`, with `low`, `high` and perhaps `paper`."""
     parts = _parts(table)
@@ -188,6 +213,7 @@ def intervals(table: pd.DataFrame, label: str, width: float = 5, across: int = 2
     return figure
 
 
+@themed
 def training_curves(history: pd.DataFrame) -> Chart:
     """A line per run, with a dot on the epoch that is kept."""
     titles = [
@@ -204,6 +230,7 @@ def training_curves(history: pd.DataFrame) -> Chart:
     return figure
 
 
+@themed
 def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
     """A line per model or source over the index level `x`, on a log scale, with its interval."""
     parts = _parts(table.reset_index(x))
@@ -230,6 +257,7 @@ def curves(table: pd.DataFrame, x: str, label: str) -> Chart:
     return figure
 
 
+@themed
 def scatters(points: pd.DataFrame, xs: Sequence[str], y: str, hue: str, row: str = "") -> Chart:
     """A panel of `y` against each of `xs`, for each value of `row` if there is one."""
     parts = {f"{row}: {n}": p for n, p in points.groupby(row, sort=False)} if row else {"": points}

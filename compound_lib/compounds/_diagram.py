@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch
 
-from compound_lib.plots import Chart, colour, panels
+from compound_lib.plots import Chart, colour, panels, themed
 
 LAYERS = "embedding", "hidden", "softmax"
 COPIED_LAYERS = {"TL_E": LAYERS[:1], "TL_H": LAYERS[1:2], "TL_EH": LAYERS[:2]}
@@ -47,6 +47,7 @@ def _draw(ax: Axes, model: str, headings: Sequence[str]) -> None:
     ax.set_axis_off()
 
 
+@themed
 def sharing_diagram(models: Sequence[str], tasks: Sequence[str]) -> Chart:
     figure, axes = panels(models, 3.3, 3.2, 3)
     for ax, model in zip(axes, models, strict=True):
