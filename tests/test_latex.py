@@ -1,11 +1,13 @@
 """Tables as LaTeX: what they say, and that they fit the page."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from notebook_tools import assert_tables_compile
 
-from compound_lib import InputError, latex_table, summary_table
+from compound_lib import InputError, gather_results, latex_table, open_question, summary_table
 
 
 def test_everything_special_is_escaped():
@@ -38,24 +40,37 @@ def test_a_users_labels_stay_as_they_are_in_a_heading():
     assert r"made\_of & low & high" in latex_table(table, "")
 
 
-def test_large_tables_keep_every_cell_and_fit_the_page_unshrunk(program, tmp_path):
-    rng = np.random.default_rng(0)
-    large = pd.DataFrame([[f"r{row}c{column}x" for column in range(20)] for row in range(70)])
-    latex = latex_table(large, "Large.")
-    assert all(latex.count(cell) == 1 for cell in large.to_numpy().ravel())
+def test_a_users_numbers_are_not_taken_for_statistics():
+    rates = pd.DataFrame({"rate": [0.001, 0.015, 1e-5], "accuracy": [81.25, 83.5, 79.754]})
+    assert "0.001 & 81.25 \\\\\n0.015 & 83.50 \\\\\n1e-05 & 79.75" in latex_table(rates, "")
+    counts = pd.DataFrame({"n": [41, 2], "p": [0, 17]}, ["n", "p"])
+    assert " & n & p \\\\\n\\midrule\nn & 41 & 0 \\\\\np & 2 & 17" in latex_table(counts, "")
+    for name in "middle", "mean":
+        tones = pd.DataFrame({name: [9, 2], "low": [1, 1], "high": [5, 5]})
+        assert "9 & 1 & 5" in latex_table(tones, "")
+    assert r"a & 1.50 \\" in latex_table(pd.Series({"a": 1.5}), "")
 
-    def text(most):
-        words = ["".join(rng.choice([*"MWmwil_eona"], rng.integers(1, 30))) for _ in range(most)]
-        return " ".join(words[: rng.integers(1, most + 1)])
 
-    tables = [large, summary_table("verdicts"), summary_table("sharing_today_verdicts")]
-    for size in range(1, 12):
-        cells = {text(3): [text(8) for _ in range(size * 3)] for _ in range(size // 4)}
-        cells |= {text(2): rng.normal(0, 100, size * 3) for _ in range(size)}
-        tables.append(pd.DataFrame(cells, [text(4) for _ in range(size * 3)]))
+def test_a_small_setting_survives_the_csv(tmp_path):
+    open_question("q", out=tmp_path).table(pd.DataFrame({"rate": [1e-5, 0.123456]}), "mine", "")
+    assert gather_results(tmp_path, "mine").rate.tolist() == [1e-5, 0.1235]
+
+
+def test_quotes_dashes_and_blank_lines_stay_text(program, tmp_path):
+    cells = ['"a"', "''b''", "--out", "c---d", ",,e"]
     (tmp_path / "tables").mkdir()
-    for number, table in enumerate(tables):
-        latex = latex_table(table, text(20))
-        assert r"\footnotesize" in latex and "resizebox" not in latex
-        (tmp_path / f"tables/{number}.tex").write_text(latex, "utf-8")
+    latex = latex_table(pd.DataFrame({"word": cells}), "One.\n\nTwo.")
+    (tmp_path / "tables/mine.tex").write_text(latex, "utf-8")
+    assert_tables_compile(tmp_path, program("pdflatex"), tmp_path)
+    assert "One. Two." in latex and not re.search("\"|''|--|,,", latex)
+
+
+def test_our_tables_fit_the_page_whole_and_unshrunk(program, tmp_path):
+    levels = {"verdicts": 1, "sharing_today_verdicts": 2, "second_task": 3, "sharing_scores": 2}
+    levels |= {"additions_scores": 2, "an_hour_verdicts": 1, "your_own_idea_verdicts": 2}
+    (tmp_path / "tables").mkdir()
+    for name, count in levels.items():
+        latex = latex_table(summary_table(name, count), "A caption.", digits=1)
+        assert latex.count(r"\begin{tabular}") == 1 and "resizebox" not in latex
+        (tmp_path / f"tables/{name}.tex").write_text(latex, "utf-8")
     assert_tables_compile(tmp_path, program("pdflatex"), tmp_path)

@@ -1,25 +1,12 @@
 """Tables as LaTeX to paste into a paper. Whatever a label or a word says, it stays text."""
 
-import math
 import re
-from collections.abc import Sequence
-from itertools import groupby
+from typing import NamedTuple
 
 import pandas as pd
 
-from compound_lib._errors import InputError, refuse_if_outdated
-from compound_lib._notebook.latex_layout import (
-    GAP,
-    LONGEST_WORD,
-    PAGE,
-    Column,
-    Layout,
-    breakable,
-    columns_of,
-    height_of,
-    span,
-    width_of,
-)
+from compound_lib._errors import InputError
+from compound_lib._notebook.tables import estimate_in, rounded
 
 ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -28,6 +15,9 @@ ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "'": r"\textquotesingle{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",  # LaTeX's usual font has only curly ones
     "[": "{[}",  # after a line break, [ and * would be read as its options
     "*": "{*}",
     "±": r"$\pm$",
@@ -35,114 +25,125 @@ ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "–": "--",
     "×": r"$\times$",
     "ρ": r"$\rho$",
-    "\u200b": r"\allowbreak{}",
+    "\0": "{}",
 }
-COLUMN = 23  # ems across one of two columns, as in ACL's style
-PAGE_LINES = 46
+LIGATURE = re.compile("(?<=[-–])(?=[-–])|(?<=,)(?=,)")  # LaTeX would join these two into one
+# Widths are in digits of the table's type, which are half an em each.
+PAGE = 80  # a line of the article class
+COLUMN = 50  # one of two columns, as in ACL's style
+GAP = 1.6  # between columns
 
 
-def latex_text(text: str, longest_word: int = LONGEST_WORD) -> str:
-    return breakable(text, longest_word).translate(str.maketrans(ESCAPES))
+class Column(NamedTuple):
+    above: list[str]  # the headings that it shares with its neighbours
+    heading: str
+    cells: list[str]
+    is_text: bool
+
+    def width(self, most: int) -> float:
+        """If a heading or a text wraps that is wider than `most`."""
+        texts = [self.heading, *self.cells]
+        whole = re.split(r"\s|(?<=\w-)", " ".join(texts)) + ([] if self.is_text else self.cells)
+        return max([min(most, max(map(_width, texts))), *map(_width, whole)])
 
 
-def _boxed(text: str, width: float, align: str, place: str) -> str:
-    if width_of(text) <= width:
+def _width(text: str) -> float:
+    wide = re.findall("[A-Zmw%&<>=+−±]", text)
+    narrow = re.findall(r"[ .,:;()\[\]fijlrst-]", text)
+    return 1.05 * len(text) + 0.65 * len(wide) - 0.27 * len(narrow)
+
+
+def latex_text(text: object) -> str:
+    on_one_line = " ".join(str(text).split())
+    return LIGATURE.sub("\0", on_one_line).translate(str.maketrans(ESCAPES))
+
+
+def _boxed(text: str, width: float, place: str) -> str:
+    if _width(text) <= width:
         return latex_text(text)
-    return rf"\parbox[{place}]{{{width:.1f}em}}{{\{align}\strut {latex_text(text)}\strut}}"
+    return rf"\parbox[{place}]{{{width / 2 + 0.1:.1f}em}}{{\raggedright {latex_text(text)}\strut}}"
 
 
-def _cell(column: Column, text: str, place: str = "t") -> str:
-    return _boxed(text, column.width, "raggedright" if column.is_text else "raggedleft", place)
+def _cells(table: pd.DataFrame, digits: int) -> pd.DataFrame:
+    """As text. An interval joins the value that it is of, as "gain [low, high]"."""
+    cells = rounded(table, digits)
+    for at, kind in enumerate(table.dtypes):
+        if pd.api.types.is_numeric_dtype(kind):
+            cells.isetitem(at, [re.sub("^-", "−", cell) for cell in cells.iloc[:, at]])
+    if not (estimate := estimate_in(table)):
+        return cells
+    if "p" in table.select_dtypes("number"):
+        cells["p"] = cells.p.mask(table.p < 0.001, "<0.001")
+    joined = cells[estimate] + " [" + cells.low + ", " + cells.high + "]"
+    cells[estimate] = joined.where(table.low.notna(), cells[estimate])
+    return cells.drop(columns=["low", "high"]).rename(columns={estimate: f"{estimate} [95% CI]"})
 
 
-def _head(columns: list[Column]) -> list[str]:
-    lines = []
-    if any(column.group for column in columns):
-        groups = [list(own) for _, own in groupby(columns, lambda column: column.group)]
-        spans = []
-        for group in groups:
-            text = _boxed(group[0].group, span([c.width for c in group]), "centering", "b")
-            spans.append(
-                rf"\multicolumn{{{len(group)}}}{{c}}{{{text}}}" if text else "&" * (len(group) - 1)
-            )
-        lines.append(" & ".join(spans) + r" \\")
-    headings = ["$p$" if c.heading == "p" else _cell(c, c.heading, "b") for c in columns]
-    return [*lines, " & ".join(headings) + r" \\"]
+def _readable(name: str) -> str:
+    """One of our names, such as `control_gain`, as a heading. Any other stays as it is."""
+    first, space, rest = name.partition(" ")
+    if name == "p" or not re.fullmatch("[a-z][a-z_']*", first):
+        return name
+    return "SD" if name == "sd" else first.replace("_", " ").capitalize() + space + rest
 
 
-def _tabular(columns: list[Column], rows: Sequence[int], layout: Layout) -> str:
-    """An outer label is written only where it changes."""
-    formats = "".join("l" if column.is_text else "r" for column in columns)
-    lines = [
-        rf"\begin{{tabular}}{{@{{}}{formats}@{{}}}}",
-        r"\toprule",
-        *_head(columns),
-        r"\midrule",
-    ]
-    previous: list[str] = []
-    for row in rows:
-        if layout.sections and (not previous or layout.sections[row] != layout.sections[row - 1]):
-            heading = _boxed(layout.sections[row], PAGE - 2, "raggedright", "t")
-            lines.append(rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\slshape {heading}}} \\")
-        texts = [column.cells[row] for column in columns]
-        cells = [_cell(column, column.cells[row]) for column in columns]
-        for at in range(len(layout.labels) - 1):
-            if texts[: at + 1] == previous[: at + 1]:
-                cells[at] = ""
-        lines.append(" & ".join(cells) + r" \\")
-        previous = texts
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+def _columns(table: pd.DataFrame, digits: int) -> list[Column]:
+    """First those that name the rows. An outer label is written only where it changes."""
+    columns = []
+    index = table.index
+    if index.name or not isinstance(index, pd.RangeIndex):
+        labels = index.set_names(range(index.nlevels)).to_frame().astype(object).map(str)
+        repeats = (labels == labels.shift()).cummin(axis=1)
+        repeats.iloc[:, -1] = False
+        for at, name in enumerate(index.names):
+            above = [""] * (table.columns.nlevels - 1)
+            cells = labels[at].mask(repeats[at], "").tolist()
+            columns.append(Column(above, str(name or ""), cells, is_text=True))
+    words = table.select_dtypes(exclude="number").columns
+    for name, own in _cells(table, digits).items():
+        *above, heading = map(str, name if table.columns.nlevels > 1 else [name])
+        columns.append(Column(above, heading, own.tolist(), is_text=name in words))
+    if estimate_in(table):
+        return [column._replace(heading=_readable(column.heading)) for column in columns]
+    return columns
 
 
-def _pages(layout: Layout, room: int) -> list[list[str]]:
-    """The tabulars of each float, which has room for so many lines."""
-    pages: list[list[str]] = [[]]
-    used = 0
-    for columns in layout.parts():
-        head = 3 + max(height_of(f"{c.group} {c.heading}", c.width) for c in columns)
-        used += head
-        rows: list[int] = []
-        for row in range(len(columns[0].cells)):
-            height = max(height_of(column.cells[row], column.width) for column in columns)
-            if layout.sections and (not row or layout.sections[row] != layout.sections[row - 1]):
-                height += height_of(layout.sections[row], PAGE - 2)
-            if used + height > room and (rows or pages[-1]):
-                if rows:
-                    pages[-1].append(_tabular(columns, rows, layout))
-                pages.append([])
-                rows = []
-                used = head
-            rows.append(row)
-            used += height
-        pages[-1].append(_tabular(columns, rows, layout))
-    return pages
-
-
-def latex_table(table: pd.DataFrame, caption: str, label: str = "", digits: int = 2) -> str:
+def latex_table(
+    table: pd.DataFrame | pd.Series, caption: str, label: str = "", digits: int = 2
+) -> str:
     """The table as LaTeX, with a caption and a label such as "tab:gains". It needs booktabs."""
-    refuse_if_outdated(table)
     if not re.fullmatch(r"[A-Za-z0-9:._+-]*", label):
         raise InputError(f"A label has only letters, digits and any of :._+- and not {label!r}.")
-    layout = Layout(*columns_of(table, digits))
-    if not layout.is_roomy:
-        layout = layout.with_notes()
-    if not layout.is_roomy:
-        layout = layout.with_sections()
-    caption = " ".join([caption, *layout.notes])
-    widths = [span([column.width for column in part]) for part in layout.parts()]
-    is_narrow = max([*widths, *map(width_of, layout.sections)], default=0) <= COLUMN
-    kind = "table" if is_narrow else "table*"  # which spans both columns of a page
-    room = PAGE_LINES - math.ceil(len(caption) / 50)
-    floats = []
-    for number, tabulars in enumerate(_pages(layout, room)):
-        lines = [rf"\begin{{{kind}}}", r"\centering\footnotesize"]
-        lines.append(rf"\setlength{{\tabcolsep}}{{{GAP / 2}em}}")
-        lines.append("\\par\\medskip\n".join(tabulars))
-        if number:
-            lines.append(r"\addtocounter{table}{-1}\caption{(Continued.)}")
-        else:
-            lines.append(rf"\caption{{{latex_text(caption, longest_word=40)}}}")
-            if label:
-                lines.append(rf"\label{{{label}}}")
-        floats.append("\n".join([*lines, rf"\end{{{kind}}}", ""]))
-    return "".join(floats)
+    if isinstance(table, pd.Series):
+        table = table.to_frame("" if table.name is None else table.name)
+    if estimate_in(table) and table.columns.name:  # as `compare` heads a provisional table
+        caption += f" ({table.columns.name})"
+    columns = _columns(table, digits)
+    for most in range(PAGE, 0, -1):
+        widths = [column.width(most) for column in columns]
+        total = sum(widths) + GAP * (len(columns) - 1)
+        if total <= PAGE:
+            break
+
+    headings = []
+    texts = []
+    for column, width in zip(columns, widths, strict=True):
+        is_p = column.heading == "p" and estimate_in(table)
+        heading = "$p$" if is_p else _boxed(column.heading, width, "b")
+        headings.append([*map(latex_text, column.above), heading])
+        texts.append([_boxed(cell, width, "t") for cell in column.cells])
+    levels = [list(level) for level in zip(*headings, strict=True)]
+    shown = pd.DataFrame(texts).T.set_axis(levels if len(levels) != 1 else levels[0], axis=1)
+    styler = shown.style.hide()
+    commands = {"label": f"{{{label}}}"} if label else {}
+    commands["footnotesize"] = rf"\tabcolsep={GAP / 4}em"
+    styler.set_table_styles([{"selector": c, "props": [("", own)]} for c, own in commands.items()])
+    formats = "".join("l" if column.is_text else "r" for column in columns)
+    return styler.to_latex(
+        caption=latex_text(caption) or " ",
+        column_format=f"@{{}}{formats}@{{}}",
+        environment="table" if total <= COLUMN else "table*",  # which spans two columns
+        position_float="centering",
+        multicol_align="c",
+        hrules=True,
+    )

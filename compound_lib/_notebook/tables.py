@@ -12,16 +12,46 @@ from compound_lib._verdicts import UNCLEAR
 LEFT = ' style="text-align: left"'
 
 
-def rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
-    def text(value: object, digits: int) -> str:
-        if pd.isna(value):
-            return "–"
-        return f"{value:z.{digits}f}" if isinstance(value, float) else str(value)
+def estimate_in(table: pd.DataFrame) -> str | None:
+    """The column that `low` and `high` are an interval of. With none, they and `p` are plain."""
+    if not table.columns.is_unique or table.columns.nlevels > 1:
+        return None
+    numbers = table.select_dtypes("number")
+    for name in "gain", "mean":
+        if {name, "low", "high"} <= set(numbers):
+            values = numbers[name].round(9)
+            is_outside = (values < numbers.low.round(9)) | (values > numbers.high.round(9))
+            if not is_outside.any():
+                return name
+    return None
 
-    cells = {
-        position: [text(value, 3 if name == "p" else digits) for value in column]
-        for position, (name, column) in enumerate(table.items())
-    }
+
+def _as_text(column: pd.Series, digits: int, is_estimate: bool) -> list[str]:
+    """A small number that is no estimate, such as a learning rate, keeps two digits of its own."""
+    largest = max((abs(value) for value in column.dropna() if isinstance(value, float)), default=0)
+
+    def text(value: object) -> str:
+        if pd.api.types.is_scalar(value) and pd.isna(value):
+            return "–"
+        if not isinstance(value, float):
+            return str(value)
+        short = f"{value:.2g}"
+        is_lost = abs(round(value, digits) - value) > abs(value) / 10 > 1e-12
+        if is_lost and not is_estimate and (float(short) == value or largest < 0.1):
+            return short
+        return f"{value:z.{digits}f}"
+
+    return list(map(text, column))
+
+
+def rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
+    """The cells as text."""
+    estimate = estimate_in(table)
+    estimates = (estimate, "sd", "low", "high", "p", "control_gain") if estimate else ()
+    cells = {}
+    for at, (name, column) in enumerate(table.items()):
+        places = 3 if estimate and name == "p" else digits
+        cells[at] = _as_text(column, places, name in estimates)
     return pd.DataFrame(cells, table.index, dtype=object).set_axis(table.columns, axis=1)
 
 
