@@ -1,6 +1,7 @@
 import hashlib
 
 import pytest
+import requests
 from conftest import Quiet, serving
 
 from compound_lib import load_compounds, open_study
@@ -20,10 +21,15 @@ def mirror(tmp_path, monkeypatch, no_data):
 
     class Flaky(Quiet):
         served, failures, requests = file, [], []
+        wait = "0"
 
         def do_GET(self):
             self.requests.append(self.path)
             self.send_error(self.failures.pop()) if self.failures else super().do_GET()
+
+        def end_headers(self):
+            self.send_header("Retry-After", self.wait)
+            super().end_headers()
 
     with serving(tmp_path / "mirror", Flaky) as url:
         monkeypatch.setenv("COMPOUND_LIB_MIRROR", url.rstrip("/"))
@@ -67,3 +73,33 @@ def test_only_unnamed_data_falls_back(no_data):
         assert open_study().data == "sample"
     with pytest.raises(UnavailableError):
         open_study(data="fares2016")
+
+
+def test_a_busy_server_is_waited_for_as_it_asks(mirror, monkeypatch):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    mirror.failures += [429] * 3
+    mirror.wait = "40"
+    assert fetch(NAME, SHA256).read_bytes() == CONTENT and waits == [40] * 3
+
+
+def test_a_refusal_has_its_status_and_cause(mirror):
+    mirror.failures += [429] * 3
+    mirror.wait = "3600"
+    with pytest.raises(UnavailableError, match="status 429: too many requests"):
+        fetch(NAME, SHA256)
+    assert len(mirror.requests) == 1
+
+
+def test_a_certificate_that_is_not_trusted_is_named(mirror, monkeypatch):
+    def refuse(*_, **__):
+        raise requests.exceptions.SSLError("certificate verify failed")
+
+    monkeypatch.setattr(requests.Session, "send", refuse)
+    with pytest.raises(UnavailableError, match="certificate.*REQUESTS_CA_BUNDLE"):
+        fetch(NAME, SHA256)
+
+
+def test_others_may_read_a_download_as_they_may_any_new_file(mirror, tmp_path):
+    (tmp_path / "new").touch()
+    assert fetch(NAME, SHA256).stat().st_mode == (tmp_path / "new").stat().st_mode

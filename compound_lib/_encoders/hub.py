@@ -1,5 +1,6 @@
 """Files of a Hugging Face model. Its name is NAME, NAME@REVISION, or a folder laid out alike."""
 
+import errno
 import re
 import shutil
 from functools import cache
@@ -22,6 +23,7 @@ PINS = {
     XLM_R: "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
 }
 MODEL_FILES = "config.json", "model.safetensors", "tokenizer.json"
+CANNOT_WRITE = errno.EACCES, errno.EROFS, errno.ENOSPC
 CAUSES = {  # by the name of the hub client's error
     "RepositoryNotFoundError": "there is no such model, or it is private. Check the name",
     "GatedRepoError": "it is gated. Accept its terms on the hub, and run `hf auth login`",
@@ -48,7 +50,9 @@ def hub_file(model: str, name: str) -> Path:
         return Path(hf_hub_download(repository, name, revision=revision or None))
     except Exception as error:  # the hub client passes on the errors of its HTTP library
         kind = type(error).__name__
-        cause = CAUSES.get(kind, f"{kind}. Check the name and the connection")
+        cause = CAUSES.get(kind, f"{kind}: {error}".rstrip("."))
+        if getattr(error, "errno", None) in CANNOT_WRITE:
+            cause = f"{constants.HF_HUB_CACHE} cannot be written. Set HF_HOME to a folder that can"
         raise UnavailableError(f"Cannot get {name} of {repository!r}: {cause}.") from error
 
 
