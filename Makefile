@@ -8,6 +8,8 @@ DEPENDENCIES := sed -n '/^requires-python/p;/^dependencies/,/^]/p' pyproject.tom
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else \
+		"This needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[$(EXTRAS)]"
 	touch $@

@@ -1,5 +1,6 @@
 """A full disk, a folder that cannot be written, another Keras backend."""
 
+import errno
 import io
 import os
 import re
@@ -11,10 +12,11 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
-from compound_lib import open_question
-from compound_lib._errors import InputError
+from compound_lib import Job, open_question
+from compound_lib._encoders.hub import hub_file
+from compound_lib._errors import InputError, readings
 from compound_lib._files.text import write_out
-from compound_lib._jobs import workers
+from compound_lib._jobs import backend, workers
 from compound_lib._jobs.code_versions import is_installed
 from compound_lib._notebook.notebooks import execute
 
@@ -103,3 +105,46 @@ def test_each_folder_imports_only_from_those_before_it():
         for file in (Path(workers.__file__).parent.parent / folder).rglob("*.py"):
             used = set(re.findall(r"from compound_lib\.(\w+)", file.read_text("utf-8")))
             assert used & {*order, "_commands"} <= allowed, file
+
+
+def test_a_long_temporary_folder_does_no_harm(tmp_path, monkeypatch):
+    (long := tmp_path / ("x" * 120)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(long))
+    execute(notebook(tmp_path / "mine.ipynb", "6 * 7"), tmp_path / "done.ipynb", {})
+    assert "42" in (tmp_path / "done.ipynb").read_text()
+
+
+def test_a_worker_that_dies_is_named_and_replaced(cache):
+    with pytest.raises(InputError, match="A worker died.*fewer `jobs`"):
+        workers.run_jobs([Job(lambda: os._exit(9))], jobs=1)
+    assert len(workers.run_jobs([Job(dict)], jobs=1)) == 1
+
+
+def test_a_home_that_cannot_be_written_is_named(cache, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    with pytest.raises(InputError, match="cannot be written. Set HF_HOME"):
+        hub_file("some/model", "config.json")
+
+
+def test_a_gpu_that_goes_unused_is_pointed_out(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(backend.shutil, "which", lambda name: name)
+    config = SimpleNamespace(list_physical_devices=lambda kind: [])
+    monkeypatch.setattr(backend, "tf", SimpleNamespace(config=config))
+    with readings() as said:
+        assert not backend.has_gpu.__wrapped__()
+    assert "tensorflow[and-cuda]" in said[0]
+
+
+def test_make_says_at_once_which_python_it_needs(program, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 15, 0)")
+    for name in "pyproject.toml", "constraints.txt":
+        (tmp_path / name).touch()
+    makefile = Path(__file__).parent.parent / "Makefile"
+    command = [program("make"), "-f", makefile, "install", f"PYTHON={sys.executable}"]
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert "needs Python 3.11 to 3.14" in done.stderr and not (tmp_path / ".venv").exists()

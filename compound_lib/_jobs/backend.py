@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from compound_lib._errors import InputError
+from compound_lib._errors import InputError, reading
 from compound_lib._memory import collector_paused
 
 
@@ -80,6 +80,14 @@ layers: Any = Lazy("keras.layers")
 tf: Any = Lazy("tensorflow")
 
 
+@cache
 def has_gpu() -> bool:
     """Starts TensorFlow only where there is a driver."""
-    return bool(shutil.which("nvidia-smi") and tf.config.list_physical_devices("GPU"))
+    if not shutil.which("nvidia-smi"):
+        return False
+    found = bool(tf.config.list_physical_devices("GPU"))
+    if not found and "CUDA_VISIBLE_DEVICES" not in os.environ:
+        reading.warning(
+            'TensorFlow cannot use this GPU. On Linux, pip install "tensorflow[and-cuda]".'
+        )
+    return found

@@ -9,7 +9,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
@@ -39,6 +39,10 @@ WORKER_ENVIRONMENT = {
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1.1e9",  # else compiled graphs pass for a leak, and it restarts
 }
 WORKER_BYTES = 1.5e9
+WORKER_DIED = (
+    "A worker died, perhaps for lack of memory. Finished runs are kept: run it again, with fewer "
+    "`jobs`."
+)
 IDLE_SECONDS = 60  # after which a worker ends, and gives its memory back
 LOOK_EVERY = 1.0  # seconds, for workers that joined or left a cluster
 warnings.filterwarnings("ignore", "A worker was restarted")  # loky frees memory so; no job is lost
@@ -122,13 +126,15 @@ def open_executor(
         )
         try:
             yield executor, lambda: jobs
-        except BaseException:
+        except BaseException as error:
             executor.shutdown(wait=False, kill_workers=True)
+            if isinstance(error, BrokenExecutor):
+                raise InputError(WORKER_DIED) from error
             raise
         return
     if not find_spec("distributed"):
         raise InputError('A scheduler needs Dask: pip install "dask[distributed]"')
-    from distributed import Client
+    from distributed import Client, KilledWorker
 
     try:
         client = Client(scheduler, timeout=15, set_as_default=False)
@@ -146,7 +152,10 @@ def open_executor(
 
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # a job carries its vectors
-        yield client.get_executor(pure=False), room
+        try:
+            yield client.get_executor(pure=False), room
+        except KilledWorker as error:
+            raise InputError(WORKER_DIED) from error
 
 
 def _foretell(finished: list[tuple[float, float]], room: int, total: float) -> None:
