@@ -16,8 +16,8 @@ from compound_lib._files.token_sentences import as_written
 from compound_lib._files.tokens import lines_of, read_tokens
 from compound_lib._files.word_lists import as_entries, read_word_list
 from compound_lib.tagging._lexicon.lexicon import one_text
-from compound_lib.tagging._lexicon.methods import neighbour_vectors
-from compound_lib.tagging._lexicon.raw_text import Method, RawText
+from compound_lib.tagging._lexicon.methods import covering_sentences, neighbour_vectors
+from compound_lib.tagging._lexicon.raw_text import Covering, Method, RawText
 from compound_lib.tagging._lexicon.word_list import WordList
 from compound_lib.tagging._running_text import is_junk
 from compound_lib.tagging.corpora import AS_WRITTEN, WORDS, label_columns, learn_cutter, words_in
@@ -75,7 +75,9 @@ def load_text(
     return RawText(words, name, method).without(like)
 
 
-def load_word_list(source: Any, like: pd.DataFrame | None = None) -> WordList:
+def load_word_list(
+    source: Any, like: pd.DataFrame | None = None, *, method: Covering = covering_sentences
+) -> WordList:
     """A word list for `combine`: a file, a dict, a Series, or pairs of a word and its class.
 
     A class that is a tag of the corpus `like` is never taken for several.
@@ -85,7 +87,7 @@ def load_word_list(source: Any, like: pd.DataFrame | None = None) -> WordList:
     tags = _tags_of(NO_CORPUS if like is None else like)
     if isinstance(source, str | Path):
         path = Path(source).expanduser()
-        return WordList(read_word_list(path, tags), path.name)
+        return WordList(read_word_list(path, tags), path.name, method)
     is_keyed = isinstance(source, Mapping | pd.Series)
     table = pd.DataFrame(list(source.items()) if is_keyed else source)
     if table.shape[1] != 2:
@@ -93,7 +95,7 @@ def load_word_list(source: Any, like: pd.DataFrame | None = None) -> WordList:
     table = table.set_axis(["word", "class"], axis=1).explode("class").dropna().astype("str")
     if table.empty:
         raise InputError("The word list gives no word a class.")
-    return WordList(as_entries(table.word, table["class"], tags))
+    return WordList(as_entries(table.word, table["class"], tags), method=method)
 
 
 def read_lexicon(

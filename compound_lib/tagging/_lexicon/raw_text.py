@@ -11,12 +11,14 @@ import pandas as pd
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.cache import cached
-from compound_lib.tagging._lexicon.methods import covering_sentences, neighbour_vectors
+from compound_lib._jobs.keys import digest
+from compound_lib.tagging._lexicon.methods import neighbour_vectors
 from compound_lib.tagging._lexicon.tables import by_affixes, composed, own_rows, table_of
 from compound_lib.tagging._running_text import is_among, sentences_written
 from compound_lib.tagging.spans import sentence_starts
 
 Method = Callable[[pd.DataFrame], pd.DataFrame]
+Covering = Callable[[pd.DataFrame, pd.Series, int], pd.DataFrame]
 WIDTH = 64  # of a form's vector. Its count and its share of capitals follow
 BUDGET = 8000  # words that are encoded, for a list to label
 MOST_FORMS = 100_000  # the commonest are kept
@@ -89,13 +91,14 @@ class RawText:
         numbered = self.words[["word"]].assign(sentence=sentence_starts(self.words).cumsum())
         return cached(_table, numbered.reset_index(drop=True), self.method)
 
-    def showing(self, listed: frozenset[str]) -> pd.DataFrame:
+    def showing(self, listed: frozenset[str], covering: Covering) -> pd.DataFrame:
         """Sentences that show the listed forms, with each word's `form` in the list, or NaN."""
-        if listed not in self._shown:
+        key = listed, digest(covering)
+        if key not in self._shown:
             words = self.words[["sentence", "word"]].reset_index(drop=True)
             codes, distinct = pd.factorize(words.word)
             written = pd.Series(composed(distinct))
             forms = written.where(written.isin(listed), written.str.lower())
             words["form"] = forms.where(forms.isin(listed)).to_numpy()[codes]
-            self._shown[listed] = covering_sentences(words, words.form, BUDGET)
-        return self._shown[listed]
+            self._shown[key] = covering(words, words.form, BUDGET)
+        return self._shown[key]

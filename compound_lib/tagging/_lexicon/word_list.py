@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from compound_lib._files.archives import Arrays
-from compound_lib.tagging._lexicon.raw_text import RawText
+from compound_lib.tagging._lexicon.methods import covering_sentences
+from compound_lib.tagging._lexicon.raw_text import Covering, RawText
 from compound_lib.tagging._lexicon.tables import by_affixes, own_rows, table_of
 from compound_lib.tagging._tag_sets import STANDARD_SETS, standard_set
 
@@ -52,10 +53,14 @@ def numbers_from_list(table: Arrays, forms: list[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class WordList:
-    """`entries` has a row with `word` and `class` for each class of each word."""
+    """`entries` has a row with `word` and `class` for each class of each word.
+
+    `method` chooses the sentences of a raw text in which they get their tags.
+    """
 
     entries: pd.DataFrame = field(repr=False)
     name: str = "word list"
+    method: Covering = covering_sentences
 
     def __len__(self) -> int:
         return self.entries.word.nunique()
@@ -85,6 +90,6 @@ class WordList:
             alone = alone.iloc[:: len(alone) // MOST_ALONE + 1].rename(columns={"class": "tag"})
             return alone.assign(sentence=range(len(alone))).reset_index(drop=True)
         tags = _classes_by_form(entries).drop_duplicates("word").set_index("word")["class"]
-        words = text.showing(frozenset(tags.index))
+        words = text.showing(frozenset(tags.index), self.method)
         is_early = words.groupby("form").cumcount() < PLACES
         return words[["sentence", "word"]].assign(tag=words.form.map(tags).where(is_early))
