@@ -8,6 +8,7 @@ test size, scores and their spread over seeds are near those of STL on PCEDT.
 import numpy as np
 import pandas as pd
 
+from compound_lib._resampling import allowing_for_few_seeds
 from compound_lib._verdicts import LEVEL
 from compound_lib.metrics import Metric, accuracy, macro_f1
 from compound_lib.stats import interval, multi_bootstrap, seed_scores, summarise
@@ -47,11 +48,14 @@ def error_rates(
     for trial in range(trials):
         table = simulate(rng, seeds, COUNTS.sum())
         draws = multi_bootstrap(table, METRICS, ["model"], ["item"], resamples=499, seed=trial)
+        by_seed = seed_scores(table, METRICS, ["model"])
         for name in METRICS:
             _, low, high = interval(draws[name]).loc["A"]
             p = summarise((draws[name].A - draws[name].B).to_frame()).p.iloc[0]
-            rows.append((name, low <= truth[name] <= high, p < LEVEL))
-    found = pd.DataFrame(rows, columns=["metric", "covered", "called different"])
+            wider = allowing_for_few_seeds(draws[name], by_seed[name])
+            of_compare = summarise((wider.A - wider.B).to_frame()).p.iloc[0]
+            rows.append((name, low <= truth[name] <= high, p < LEVEL, of_compare < LEVEL))
+    found = pd.DataFrame(rows, columns=["metric", "covered", "called different", "by compare"])
     return 100 * found.groupby("metric").mean()
 
 

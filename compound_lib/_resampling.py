@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from compound_lib._errors import InputError, refuse_if_outdated
-from compound_lib._verdicts import LEVEL
+from compound_lib._errors import InputError
+from compound_lib._verdicts import ENOUGH_SEEDS, LEVEL
 from compound_lib.metrics import Counts, Metric, correlation
 
 RESAMPLES = 4000
@@ -59,6 +59,29 @@ def _refuse_pooling(predictions: pd.DataFrame, by: Columns) -> None:
             raise InputError(f"Two different models are named {twice.iloc[0]!r}. Rename one.")
 
 
+def _refuse_other_items(
+    predictions: pd.DataFrame, by: Columns, units: np.ndarray, level: str
+) -> None:
+    """Systems that differ only in `level` must have been scored on the same items and labels."""
+    items = pd.DataFrame({"unit": units, "gold": predictions.gold.astype("str").to_numpy()})
+    hashes = pd.util.hash_pandas_object(items, index=False)
+    hashes[items.gold == "O"] = 0  # among spans, such a row depends on the predictions
+    names = [name for name in by if name != level] + [level]
+    runs = [predictions[name].to_numpy() for name in [*names, "seed"]]
+    scored: dict[tuple[Any, ...], set[int]] = {}
+    for (*system, _), total in hashes.groupby(runs, sort=False, dropna=False).sum().items():
+        scored.setdefault(tuple(system), set()).add(total)
+    firsts: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+    for system, own in scored.items():
+        first = firsts.setdefault(system[:-1], system)
+        if own != scored[first]:
+            raise InputError(
+                f"{system[-1]} and {first[-1]} were scored on different items or gold labels, so "
+                "neither can be said to gain on the other. Are some of these results from other "
+                "data? Run their cells again."
+            )
+
+
 def widened(draws: pd.DataFrame, n: int, least: float, most: float) -> pd.DataFrame:
     """Resamples of `n` groups, made as wide as Student's t asks. One group gives none."""
     if n >= MANY:
@@ -70,7 +93,6 @@ def widened(draws: pd.DataFrame, n: int, least: float, most: float) -> pd.DataFr
 
 
 def _systems(predictions: pd.DataFrame, by: Columns, units: np.ndarray) -> dict[Any, _System]:
-    refuse_if_outdated(predictions)
     _refuse_pooling(predictions, by)
     table = predictions.reset_index(drop=True)
     n_units = units.max() + 1
@@ -120,16 +142,20 @@ def multi_bootstrap(
     unit: Columns | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
+    rivals: Columns = ("model", "arm"),
 ) -> pd.DataFrame:
     """Columns as in `seed_scores`. Row 0 is the observed mean over seeds, the rest are resamples.
 
     All systems see the same resampled units, and those with the same seeds the same resampled
     seeds. So any arithmetic on columns is a paired comparison, ready for `summarise`.
+    Systems that differ only in one of the columns `rivals` must have the same items.
     """
     metrics = metric if isinstance(metric, Mapping) else {"": metric}
     unit = unit or (["sentence"] if "sentence" in predictions else COMPOUND)
     units = predictions.groupby(list(unit), dropna=False).ngroup().to_numpy()
     systems = _systems(predictions, by, units)
+    for level in set(rivals) & set(by):
+        _refuse_other_items(predictions, by, units, level)
     n_units = units.max() + 1
     chunk = max(1, min(500, 10**7 // n_units))
     parts: dict[tuple[Any, ...], list[np.ndarray]] = {(m, *n): [] for m in metrics for n in systems}
@@ -145,6 +171,25 @@ def multi_bootstrap(
                 parts[measure, *name].append((score(counts) * shares[system.seeds]).sum(axis=0))
     draws = _frame({k: np.concatenate(part) for k, part in parts.items()}, by, metrics is metric)
     return widened(draws, n_units, 0, 100).clip(0, 100)
+
+
+def allowing_for_few_seeds(draws: pd.DataFrame, by_seed: pd.DataFrame) -> pd.DataFrame:
+    """Adds the luck that resampling a few seeds cannot show, as Student's t has it.
+
+    Resamples of n seeds have (n - 1) / n of the variance that those seeds suggest, and the true
+    variance may be many times that. Systems with the same seeds get the same luck, and stay paired.
+    """
+    draws = draws.copy()
+    for name, scores in by_seed.items():
+        scores = scores.dropna()
+        n = len(scores)
+        if 1 < n < ENOUGH_SEEDS:
+            rng = np.random.default_rng([2, *scores.index])
+            deviations = (scores - scores.mean()).to_numpy() / np.sqrt(n * (n - 1))
+            luck = rng.normal(size=(len(draws) - 1, n)) @ deviations
+            missed = (n - 1) / rng.chisquare(n - 1, len(luck)) - (n - 1) / n
+            draws[name] += np.r_[0, luck * np.sqrt(missed.clip(0))]
+    return draws
 
 
 def group_bootstrap(

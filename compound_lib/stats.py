@@ -16,16 +16,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from compound_lib._errors import refuse_if_outdated
+from compound_lib._errors import counted
 from compound_lib._resampling import (
     Columns,
+    allowing_for_few_seeds,
     correlation_bootstrap,
     group_bootstrap,
     mean_bootstrap,
     multi_bootstrap,
     seed_scores,
 )
-from compound_lib._verdicts import LEVEL, verdict
+from compound_lib._verdicts import ENOUGH_SEEDS, LEVEL, verdict
 from compound_lib.metrics import Metric
 
 __all__ = [
@@ -56,7 +57,6 @@ def holm(p: pd.Series) -> pd.Series:
 
 def interval(draws: pd.DataFrame, name: str = "mean") -> pd.DataFrame:
     """A row per column of `draws`: the observed value, under `name`, and its 95% interval."""
-    refuse_if_outdated(draws)
     low = draws.iloc[1:].quantile(LEVEL / 2)
     high = draws.iloc[1:].quantile(1 - LEVEL / 2)
     known = draws.iloc[0].isna() | draws.iloc[1:].notna().any()  # one group bounds nothing
@@ -84,7 +84,7 @@ def score_table(
     unit: Columns | None = None,
 ) -> pd.DataFrame:
     """Each system's mean, its standard deviation over seeds, and its 95% interval."""
-    table = interval(multi_bootstrap(predictions, metric, by, unit))
+    table = interval(multi_bootstrap(predictions, metric, by, unit, rivals=()))
     table.insert(1, "sd", seed_scores(predictions, metric, by).std())
     return table
 
@@ -106,8 +106,18 @@ def compare(
     by: Columns = ("task", "model"),
     unit: Columns | None = None,
 ) -> pd.DataFrame:
-    """Each system's gain over the one whose last `by` column is `baseline`."""
-    return summarise(gains_over(multi_bootstrap(predictions, metric, by, unit), baseline))
+    """Each system's gain over the one whose last `by` column is `baseline`.
+
+    With fewer than ten seeds the intervals are wider, and the table is headed as provisional.
+    """
+    by_seed = seed_scores(predictions, metric, by)
+    draws = multi_bootstrap(predictions, metric, by, unit, rivals=by[-1:])
+    table = summarise(gains_over(allowing_for_few_seeds(draws, by_seed), baseline))
+    seeds = by_seed.count()
+    fewest = min(seeds[seeds > 1], default=1)  # one seed beside many is a rule with no luck in it
+    if fewest < ENOUGH_SEEDS:
+        table.columns.name = f"provisional: {counted(fewest, 'seed')}"
+    return table
 
 
 def detectable(differences: pd.DataFrame, comparisons: int = 1) -> pd.Series:

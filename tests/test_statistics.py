@@ -8,11 +8,20 @@ from sklearn.metrics import accuracy_score, f1_score, mutual_info_score
 from benchmarks import verdicts
 from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
 from benchmarks.pages import definitions
-from compound_lib import metrics, open_study
+from compound_lib import InputError, metrics, open_study
 from compound_lib._verdicts import ENOUGH_SEEDS
 from compound_lib.compounds._builders import MODELS
 from compound_lib.compounds._compound_study import CompoundParameters
-from compound_lib.stats import compare, holm, interval, score_table, seed_scores, verdict
+from compound_lib.metrics import accuracy
+from compound_lib.stats import (
+    compare,
+    holm,
+    interval,
+    multi_bootstrap,
+    score_table,
+    seed_scores,
+    verdict,
+)
 
 LABEL = st.sampled_from("abcd")
 claims = definitions("07")
@@ -172,3 +181,35 @@ def test_the_crossed_bootstrap_covers_a_mean_that_varies_by_seed_and_by_item():
         row = interval(crossed_bootstrap(pd.DataFrame({"a": scores}), seeds, items, 300)).iloc[0]
         covered.append(row.low < 0 < row.high)
     assert 0.9 < np.mean(covered) < 0.99
+
+
+def scored_on(items, model, gold="a", seeds=1):
+    rows = pd.DataFrame({"left": list(items), "right": "x", "gold": gold, "predicted": "a"})
+    return pd.concat(rows.assign(model=model, task="t", seed=seed) for seed in range(seeds))
+
+
+@pytest.mark.parametrize("other", [("abd", "a"), ("ab", "a"), ("abcc", "a"), ("abc", "b")])
+def test_no_gain_over_a_baseline_with_other_items_or_labels(other):
+    items, gold = other
+    rows = pd.concat([scored_on("abc", "STL"), scored_on(items, "mine", gold, seeds=2)])
+    for way in compare, multi_bootstrap:
+        with pytest.raises(InputError, match="mine and STL were scored on different items"):
+            way(rows, accuracy, by=["task", "model"])
+    with pytest.raises(InputError, match="different items"):
+        compare(rows.rename(columns={"model": "way"}), accuracy, by=["way"])
+    assert len(score_table(rows, accuracy)) == 2
+    languages = rows.rename(columns={"model": "language"})
+    assert multi_bootstrap(languages, accuracy, ["language"]).shape[1] == 2
+
+
+def test_two_lucky_seeds_make_no_clear_gain():
+    def runs(model, scores):
+        rows = scored_on(range(2000), model, seeds=len(scores))
+        is_wrong = rows.left % 100 >= np.array(scores)[rows.seed]
+        return rows.assign(predicted=np.where(is_wrong, "b", "a"))
+
+    few = compare(pd.concat([runs("STL", [40, 44]), runs("mine", [52, 49])]), accuracy).iloc[0]
+    assert few.gain == 8.5 and few.p > 0.1 and few.low < 0
+    assert few.index.name == "provisional: 2 seeds"
+    many = compare(pd.concat([runs("STL", [40]), runs("mine", [52, 49] * 5)]), accuracy).iloc[0]
+    assert many.p < 0.01 and not many.index.name

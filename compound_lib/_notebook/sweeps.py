@@ -11,9 +11,10 @@ from compound_lib._errors import InputError, some_of, warn
 from compound_lib._notebook.folder import ResultFolder
 from compound_lib._notebook.gathering import Folders, StoredRuns, differing_settings, opened_folders
 from compound_lib._notebook.run_files import CORRELATION, Scored
+from compound_lib._resampling import allowing_for_few_seeds
 from compound_lib._verdicts import ENOUGH_SEEDS
 from compound_lib.metrics import Metric, accuracy, span_f1
-from compound_lib.stats import correlation_bootstrap, multi_bootstrap, summarise
+from compound_lib.stats import correlation_bootstrap, multi_bootstrap, seed_scores, summarise
 
 SYSTEM = ["task", "model", "variant"]
 FOLD = re.compile(r"(^|, )((fold|turn)=\d+|fold \d+ of \d+)")  # as a grid or notebook 09 names it
@@ -86,7 +87,8 @@ def _draws(ours: Scored, theirs: Scored, metric: Metrics) -> pd.DataFrame:
         metric = {ours.measure: USUAL[ours.measure]}
     elif not isinstance(metric, Mapping):
         metric = {"score": metric}
-    return multi_bootstrap(rows, metric, ["side"], unit=["item"])
+    draws = multi_bootstrap(rows, metric, ["side"], unit=["item"])
+    return allowing_for_few_seeds(draws, seed_scores(rows, metric, ["side"]))
 
 
 def _setting_names(folders: Mapping[str, ResultFolder]) -> pd.DataFrame:
