@@ -32,7 +32,8 @@ def test_all_questions_into_one_folder_with_a_treebank_of_ones_own(
     notebooks = [*solved(["lexical"], tmp_path / "solved", twice=["15", "16", "17", "18"])]
     auxiliary_tasks = notebooks.pop(1)  # it compiles a network for each language, so it gets two
     fewer = "-p", "languages", f"Tamil,{mine}", "-p", "grains", "relation", "-p", "epochs", 1
-    for given in [auxiliary_tasks, *fewer], [*notebooks, *chosen]:
+    an_hour = notebooks.pop(), "-p", "encoder", tiny_encoder  # it has languages of its own
+    for given in [auxiliary_tasks, *fewer], [*notebooks, *chosen], an_hour:
         result = cli("run", *given, "--quick", "--scheduler", scheduler, "--out", out)
         assert result.exit_code == 0, result.stderr
     assert_clean(out)

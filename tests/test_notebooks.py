@@ -2,6 +2,7 @@
 
 import re
 
+import nbformat
 import pandas as pd
 import pytest
 from notebook_tools import assert_clean, assert_solved, assert_tables_compile, solved
@@ -41,3 +42,26 @@ def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(
     assert runs.run_id.is_unique and set(runs.run_id) == set(predictions.run_id) ^ in_files
     assert (runs.variant.isna() & runs.model.str.contains("TL")).sum() == 12
     assert_tables_compile(out, program("pdflatex"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("number", "old", "new"),
+    [
+        (
+            "03",
+            "        layers.Dropout(",
+            '        layers.Dense(7, "relu"),\n        layers.Dropout(',
+        ),
+        ("10", '    "cross-stitch": stitched,\n', ""),
+    ],
+)
+def test_a_template_survives_being_used(cli, scheduler, tiny_vectors, tmp_path, number, old, new):
+    (path,) = solved([number], tmp_path / "solved")
+    notebook = nbformat.read(path, 4)
+    (cell,) = (cell for cell in notebook.cells if old in cell.source)
+    cell.source = cell.source.replace(old, new)
+    nbformat.write(notebook, path)
+    given = "--data", "sample", "--vectors", tiny_vectors, "--scheduler", scheduler
+    result = cli("run", path, "--quick", *given, "--out", tmp_path / "out")
+    assert result.exit_code == 0, result.stderr
+    assert_solved(tmp_path / "out")

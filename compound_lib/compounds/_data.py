@@ -121,20 +121,10 @@ def _tratz(grain: str, kind: str) -> pd.DataFrame:
     return compounds.merge(coarse, on=["left", "right"], how="left", validate="many_to_one")
 
 
-def load_compounds(
-    name_or_path: str | Path, *, word_form: str = "form", split_by: str = "random", seed: int = 0
-) -> pd.DataFrame:
-    """A row per compound: `left`, `right`, `split`, a column per label set, and any `id`.
-
-    `word_form` is "form" or "lemma". A file without a split gets a seeded one, "random" or
-    "lexical" as `split_by` says.
-    """
-    for name, value, known in (
-        ("word_form", word_form, ("form", "lemma")),
-        ("split_by", split_by, ("random", "lexical")),
-    ):
-        if value not in known:
-            raise InputError(f"{name} must be {' or '.join(known)}, not {value!r}")
+def read_compounds(name_or_path: str | Path, word_form: str) -> pd.DataFrame:
+    """As they stand in the data set or file, which may have no `split`."""
+    if word_form not in ("form", "lemma"):
+        raise InputError(f"word_form must be form or lemma, not {word_form!r}")
     if name_or_path == "fares2016":
         stems = {"nombank": "nombank", "pcedt": "functor"}
         files = {t: {s: _fetch(f"/{stem}_{s}.conll") for s in SPLITS} for t, stem in stems.items()}
@@ -151,12 +141,33 @@ def load_compounds(
 
     compounds = _read_conll_folder(path, word_form) if path.is_dir() else read_table(path)
     check_rows(compounds, path)
-    compounds = compounds.reset_index(drop=True)
+    return compounds.reset_index(drop=True)
+
+
+def with_a_split(
+    compounds: pd.DataFrame, name: str | Path, split_by: str, seed: int
+) -> pd.DataFrame:
     if "split" not in compounds:
-        compounds.insert(2, "split", make_split(compounds, split_by, seed))
-    if name_or_path not in NAMES:
-        check_test_labels(compounds, path)
+        compounds = compounds.assign(split=make_split(compounds, split_by, seed))
+    elif split_by != "random":
+        raise InputError(
+            f"{name} has a split of its own, so split_by={split_by!r} would change nothing. Leave "
+            "one of them out."
+        )
+    if name not in NAMES:
+        check_test_labels(compounds, Path(name))
     return compounds.filter(["left", "right", "split", *task_names(compounds), "id"])
+
+
+def load_compounds(
+    name_or_path: str | Path, *, word_form: str = "form", split_by: str = "random", seed: int = 0
+) -> pd.DataFrame:
+    """A row per compound: `left`, `right`, `split`, a column per label set, and any `id`.
+
+    `word_form` is "form" or "lemma". A file without a split gets a seeded one, "random" or
+    "lexical" as `split_by` says.
+    """
+    return with_a_split(read_compounds(name_or_path, word_form), name_or_path, split_by, seed)
 
 
 def glossary(task: str) -> pd.DataFrame:

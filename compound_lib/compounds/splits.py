@@ -69,12 +69,12 @@ def make_split(compounds: pd.DataFrame, split_by: str = "random", seed: int = 0)
     """
     if split_by == "random":
         return divide(compound_ids(compounds), {"train": 0.7, "dev": 0.8, "test": 1}, seed)
-    words = pd.concat([compounds.left, compounds.right]).str.casefold().str.normalize("NFC")
+    if split_by != "lexical":
+        raise InputError(f"split_by must be random or lexical, not {split_by!r}")
+    words = compound_ids(compounds).reset_index(drop=True).str.split().explode()
     # Both words must agree, so these shares, squared, come out near 70:10:20.
-    parts = divide(words, {"train": 0.52, "dev": 0.72, "test": 1}, seed)
-    of_left = parts.iloc[: len(compounds)]
-    of_right = parts.iloc[len(compounds) :]
-    return of_left.where(of_left == of_right, "unused")
+    parts = divide(words, {"train": 0.52, "dev": 0.72, "test": 1}, seed).groupby(level=0)
+    return parts.first().where(parts.nunique() == 1, "unused").set_axis(compounds.index)
 
 
 def compound_folds(compounds: pd.DataFrame, folds: int, seed: int) -> pd.Series:

@@ -79,8 +79,13 @@ class TaggingParameters(RunParameters):
     def __post_init__(self) -> None:
         for languages in self.languages, self.sources, self.targets:
             language_list(languages)
-        for path in by_language(self.treebanks).values():
+        for path in self.own_treebanks.values():
             identify(path)
+        if self.read_as and not self.unlabelled:
+            raise InputError("read_as says how to cut raw text. Set unlabelled too.")
+        for name in "test", "word_column":
+            if getattr(self, name) and not self.data:
+                raise InputError(f"{name} goes with a corpus of your own. Set data too.")
         WordVectors.of(self.aligned or self.vectors)
         if unknown := sorted(set(listed(self.grains)) - set(GRAINS)):
             raise InputError(f"No grain {unknown[0]!r}. Choose from: {', '.join(GRAINS)}.")
@@ -90,6 +95,10 @@ class TaggingParameters(RunParameters):
         """The vectors of each language, if `vectors` lists them."""
         plain = "=" not in self.vectors or Path(self.vectors).expanduser().exists()
         return None if plain else by_language(self.vectors)
+
+    @property
+    def own_treebanks(self) -> dict[str, str]:
+        return by_language(self.treebanks)
 
     def shortened(self) -> Self:
         epochs = min(self.epochs or 2, 2)
