@@ -7,10 +7,6 @@ from contextlib import contextmanager
 
 reading = logging.getLogger("compound_lib.reading")  # the commands show how each file was read
 shown_warnings: set[str] = set()
-OUTDATED = "outdated"
-OF_EARLIER_STUDY = (
-    "These results are of an earlier study, with other parameters or data. Run all cells again."
-)
 NO_WHOLE_TEXTS = "We classify compounds and tag words, and cannot learn labels of whole texts."
 
 
@@ -28,12 +24,6 @@ class UnavailableError(InputError):
 
 class DataWarning(UserWarning):
     """The work goes on, but the user should know."""
-
-
-def refuse_if_outdated(table: object) -> None:
-    """A notebook's tables get this mark when its study is opened with other parameters or data."""
-    if getattr(table, "attrs", {}).get(OUTDATED):
-        raise InputError(OF_EARLIER_STUDY)
 
 
 @contextmanager
@@ -71,7 +61,12 @@ def warn(message: str) -> None:
 
 
 def plain_warnings() -> None:
-    """A warning about the user's data is shown as its message, without our file and line."""
+    """A warning about the user's data is shown as its message, without our file and line.
+
+    Earlier warnings are forgotten: they are no part of a new report, and are given again if due.
+    """
+    shown_warnings.clear()
+    warnings.filterwarnings("default", category=DataWarning, append=True)
     usual = warnings.formatwarning
 
     def format_warning(message: object, category: type[Warning], *args: object) -> str:

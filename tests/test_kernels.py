@@ -1,5 +1,7 @@
 """One kernel, used as people use it: edited, run again and interrupted."""
 
+import re
+
 import nbformat
 import pandas as pd
 import pytest
@@ -42,25 +44,57 @@ def kernel(tmp_path):
     manager.shutdown_kernel(now=True)
 
 
-def test_stop_breaks_no_import_and_leaves_no_old_result(kernel, sample, tiny_vectors, tmp_path):
+def code_of(number):
+    cells = [c for c in nbformat.read(*find_notebooks([number]), 4).cells if "outputs" in c]
+    return [cell.source for cell in cells if "exercise" not in str(cell.metadata)]
+
+
+def test_a_student_explores_and_keeps_every_result(kernel, sample, tiny_vectors, tmp_path):
     assert kernel(STOP_WHILE_IT_LOADS).startswith("KeyboardInterrupt")
     assert kernel("assert 'keras' in sys.modules and keras.ops.sum([1, 2]) == 3") == ""
 
-    cells = [cell for cell in nbformat.read(*find_notebooks(["03"]), 4).cells if "outputs" in cell]
-    parameters, *others = (cell.source for cell in cells if "exercise" not in str(cell.metadata))
-    parameters += f"\nvectors = {tiny_vectors!r}\nquick = True\njobs = 1\nprint('Mine')\n"
-    for _ in "first", "second":
-        assert not any(map(kernel, [parameters + "data = 'sample'", *others]))
+    parameters, *others = code_of("03")
+    parameters += f"\nvectors = {tiny_vectors!r}\nquick = True\njobs = 1\ndata = 'sample'\n"
+    assert not any(map(kernel, [parameters, *others]))
+    assert not kernel("for patience in (1, 2, 3): pass\nout = 'curves.png'")
+    assert "No model" in kernel("study.train(['SLT'])")
+    training = next(at for at, cell in enumerate(others) if "study.train(" in cell)
+    assert not any(map(kernel, others[training + 1 :]))
+
+    asking = "{}.probabilities([('zebra', 'oil')])[0]"
+    assert not kernel(f"before = results\nanswer = {asking.format('first_seed')}")
+    layers = next(cell for cell in others if "def hidden_layers" in cell)
+    assert not kernel(layers.replace("settings.activation", "'tanh'"))
+    for model in "first_seed", "results.model()":
+        assert not kernel(f"assert ({asking.format(model)} == answer).all()")
+
+    assert not any(map(kernel, [parameters + "freeze_embeddings = True", *others]))
+    both = "pd.concat([before.test.assign(model='before'), results.test])"
+    assert not kernel(f"assert len(compare({both}, accuracy)) == 2")
+    assert not kernel("assert 'embeddings = True' in str(results) and '.test' in str(before)")
+    assert not kernel("assert 'Data: sample' in str(before) and 'freeze' not in str(before)")
 
     sample[:500].to_csv(tmp_path / "other.csv", index=False)
-    training = next(at for at, cell in enumerate(others) if "study.train(" in cell)
     assert not any(map(kernel, [parameters + "data = 'other.csv'", *others[:training]]))
-    for cell in "results.test", "results.model()", "score_table(everything, accuracy)":
-        assert "of an earlier study" in kernel(cell)
     assert kernel(others[training], stop_at="Training").startswith("KeyboardInterrupt")
-    showing = [cell for cell in others[training + 1 :] if "study." in cell and "class" not in cell]
-    assert len(showing) >= 4 and all(kernel(cell).startswith("InputError") for cell in showing)
-    assert not any(map(kernel, others[training:]))
+    gains = next(cell for cell in others if "gains = compare" in cell)
+    assert "different items" in kernel(
+        "everything = pd.concat([baselines, results.test])\n" + gains
+    )
+
+
+def test_a_skipped_cell_brings_no_gain(kernel, sample, scheduler, tiny_vectors, tmp_path):
+    sample[:200].drop(columns="split").to_csv(tmp_path / "one.csv", index=False)
+    sample[200:400].drop(columns="split").to_csv(tmp_path / "two.csv", index=False)
+    parameters, *others = (cell.replace("mean_of_words", "mine") for cell in code_of("09"))
+    parameters += f"\nvectors = {tiny_vectors!r}\nquick = True\nscheduler = {scheduler!r}\n"
+    assert not any(map(kernel, [parameters + "data = 'one.csv'", *others]))
+    assert not kernel("earlier = table, advice, draws")
+
+    skipping = [cell for cell in others if "alone = cross_validate" not in cell]
+    errors = list(filter(None, map(kernel, [parameters + "data = 'two.csv'", *skipping])))
+    assert len(errors) >= 2 and all("different items" in error for error in errors), str(errors)
+    assert not kernel("assert advice is earlier[1] and draws is earlier[2]")
 
 
 @pytest.fixture
@@ -78,15 +112,6 @@ def shell():
     InteractiveShell.clear_instance()
 
 
-@pytest.mark.parametrize("edit", ["seeds = 1 + 1", "seeds = 0", "print(1)\nif True: seeds = 5"])
-def test_no_result_is_shown_under_parameters_that_did_not_make_it(shell, edit):
-    assert not shell("print('Mine')\nseeds = 3", OPENING, edit)
-    if edit == "seeds = 0":
-        assert "seeds must be" in shell(OPENING)
-    assert "still uses 3" in shell("question.say('A result')")
-    assert not shell("seeds = 2", "test = {}", OPENING, "question.say('A result')")
-
-
 def test_a_notebooks_other_variables_are_no_parameters(shell, tmp_path):
     parameters = f"seeds = 3\nquick = False\nout = {str(tmp_path)!r}\n"
     later = "words = 500\ntargets = ['da']\ndef unlabelled(): pass"
@@ -97,31 +122,33 @@ def test_a_notebooks_other_variables_are_no_parameters(shell, tmp_path):
     assert given.words is given.targets is given.unlabelled is None
     assert not (tmp_path / "earlier").exists()
 
-    assert not shell(parameters + "words = 250", OPENING)
-    assert shell.variables["question"].parameters.words == 250
+    assert "Left out: targets, unlabelled, words." in str(shell.variables["question"])
 
 
-def test_a_table_of_an_earlier_study_can_be_looked_at_but_not_passed_off(shell):
-    opening = "import pandas as pd\n" + OPENING
-    assert not shell("seeds = 3", opening, "old = pd.DataFrame([1])", opening)
-    assert not shell("question.table(old, 'same parameters', '')")
-    assert not shell("seeds = 4", opening, "old.mean()")
-    assert "of an earlier study" in shell("question.table(old + 1, 'mine', '')")
+def test_the_values_are_read_at_each_opening(shell, tmp_path):
+    parameters = f"seeds = 3\nwidth = 1\nout = {str(tmp_path)!r}\n"
+    assert not shell("token = 'secret'", parameters, OPENING, "seeds = 2 + 2\nwidth = 5", OPENING)
+    assert "Set: seeds = 4, width = 5." in str(shell.variables["question"])
+    assert "secret" not in (tmp_path / "run.json").read_text()
 
 
-def test_an_old_widget_no_longer_answers(shell, monkeypatch):
-    views = []
-    monkeypatch.setattr("compound_lib._notebook.teaching.someone_is_there", lambda: True)
-    monkeypatch.setattr(
-        "compound_lib._notebook.teaching.widget", lambda view, *_: views.append(view)
-    )
-    assert not shell("seeds = 3", OPENING, "question.explore(str.upper, 'Word', 'a')")
-    assert views[0]("a") == "A"
-    shell("seeds = 4", OPENING)
-    with pytest.raises(ValueError, match="of an earlier study"):
-        views[0]("a")
+def test_a_class_that_was_edited_is_noticed(shell):
+    from compound_lib import Job
+
+    assert not shell("RATE = 1\nclass Mine:\n    def rate(self): return RATE")
+    job = Job(dict, given=shell.variables["Mine"])
+    assert job.key and job.refuse_if_edited() is None
+    shell("RATE = 2")
+    with pytest.raises(ValueError, match="has changed since it was trained"):
+        job.refuse_if_edited()
 
 
-def test_studies_side_by_side_do_not_outdate_each_other(shell):
-    both = "a, b = (open_question('q', globals(), epochs=n) for n in (1, 2))"
-    assert not shell("seeds = 3", OPENING, both, "a.say('A'), b.say('B'), question.say('Q')")
+def test_a_report_has_only_what_was_shown_since_the_opening(shell, tmp_path):
+    parameters = f"seeds = 3\nout = {str(tmp_path)!r}\n# data = '/home/ama/Private/old.tsv'"
+    warning = "import warnings\nfrom compound_lib._errors import DataWarning\n"
+    warning += "warnings.formatwarning('/home/ama/Secret/a.tsv is odd', DataWarning, '', 0)"
+    assert not shell(parameters, OPENING, warning, "question.say('Earlier')")
+    assert not shell(parameters, OPENING, "question.say('Later')", "question.write_report()")
+    for file in "report.html", "notebooks/q.ipynb":
+        text = (tmp_path / file).read_text("utf-8")
+        assert "Later" in text and not re.search("Earlier|Private|Secret", text)

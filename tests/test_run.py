@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import nbformat
 import pandas as pd
@@ -209,3 +210,27 @@ def test_notebook_9_on_a_small_table_with_no_dev_and_few_second_labels(
     assert result.exit_code == 0, result.stderr
     assert result.stdout.count("no model clearly beats the majority") == 2
     assert "majority" in (tmp_path / "out/tables/one_label_set.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize("first_to_train", [0, 1])
+def test_two_settings_are_never_listed_as_one(first_to_train, tiny_vectors, tmp_path):
+    given = {"data": "sample", "vectors": tiny_vectors, "epochs": 1, "jobs": 1, "out": tmp_path}
+    studies = [open_study(given, learning_rate=0.01 / n, seeds=3 - n) for n in (1, 2)]
+    for at in first_to_train, 1 - first_to_train:
+        with nullcontext() if at else pytest.raises(InputError, match="its own `out`"):
+            studies[at].train(["STL"])
+    with pytest.raises(InputError, match="its own `out`"):
+        studies[0].table(pd.DataFrame([1]), "mine", "")
+    assert gather_results(tmp_path).seed.tolist() == [0, 0]
+
+
+def test_a_stop_is_no_error_and_a_comment_names_no_folder(cli, tiny_vectors, tmp_path):
+    cell = nbformat.v4.new_code_cell
+    given = "# data = '/home/ama/Private/a.csv'\ndata = '/home/ama/Private/b.csv'\ndata = None\n"
+    first = cell(given + "vectors = None\nout = None", metadata={"tags": ["parameters"]})
+    cells = [first, cell("import compound_lib\ncompound_lib.open_study(globals()).stop('Enough.')")]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
+    nbformat.write(notebook, path := tmp_path / "mine.ipynb")
+    cli("run", path, "--data", "sample", "--vectors", tiny_vectors, "--out", tmp_path / "out")
+    page = report_text(tmp_path / "out") + (tmp_path / "out/notebooks/mine.ipynb").read_text()
+    assert "Enough." in page and "stopped with an error" not in page and "Private" not in page

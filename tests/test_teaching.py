@@ -91,9 +91,9 @@ def test_a_widget_says_when_it_shows_only_some_rows(capsys):
     assert "The first 12 of 30 rows" in (shown := capsys.readouterr().out) and "29" not in shown
 
 
-def test_an_edited_or_misspelt_parameter_is_pointed_out(tmp_path):
+def test_a_misspelt_parameter_is_pointed_out(tmp_path):
     opening = "from compound_lib import open_question\nquestion = open_question('q', globals())"
-    sources = ["seeds = 3\nepoch = 2\nlayers = 9", opening, "1", "seeds = 5", "2", opening, "3"]
+    sources = ["seeds = 3\nepoch = 2\nlayers = 9", opening]
     notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, sources)])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "", "language": "python"}
     nbformat.write(notebook, tmp_path / "in.ipynb")
@@ -101,8 +101,6 @@ def test_an_edited_or_misspelt_parameter_is_pointed_out(tmp_path):
     cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
     said = ["".join(output.get("text", "") for output in cell.outputs) for cell in cells]
     assert "'epoch'" in said[1] and "'epochs'" in said[1] and "layers" not in said[1]
-    assert ["is now 5, but the study still uses 3" in text for text in said].count(True) == 1
-    assert "still uses" in said[4]
 
 
 def test_clicking_a_confusion_lists_its_compounds():

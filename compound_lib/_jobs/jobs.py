@@ -11,6 +11,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.cache import cache_folder
 from compound_lib._jobs.compiled import forget_graphs
@@ -71,6 +72,14 @@ class Job:
     @property
     def key(self) -> str:
         return self._identity[0]
+
+    def refuse_if_edited(self) -> None:
+        """Before its code is used again: `as_defined_now` cannot copy a class or a file."""
+        if self.but().key != self.key:
+            raise InputError(
+                "Something that this model's code uses has changed since it was trained. Train it "
+                "again."
+            )
 
     def ready(self, done: Mapping[str, Arrays]) -> "Job":
         """This job with plain inputs: the results of other jobs, and what `for_job` gives."""

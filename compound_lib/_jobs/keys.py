@@ -10,7 +10,7 @@ import io
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from functools import cache, partial
+from functools import cache, partial, update_wrapper
 from inspect import CO_VARARGS, CO_VARKEYWORDS
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -61,12 +61,38 @@ def _code_parts(code: CodeType) -> list[object]:
     return [code.co_argcount, takes_more, names.encode(), code.co_exceptiontable, _steps(code)]
 
 
+def _globals_used(function: FunctionType) -> dict[str, object]:
+    steps = _instructions(function.__code__)
+    loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    known = function.__globals__
+    return {name: known[name] for name in sorted(loaded & known.keys())}
+
+
+def as_defined_now(value: Any, copies: dict[FunctionType, Any] | None = None) -> Any:
+    """A copy of a user's function, whose global names go on meaning what they do now."""
+    copies = {} if copies is None else copies
+    now = partial(as_defined_now, copies=copies)
+    if isinstance(value, partial):
+        copy: Any = partial(now(value.func), *value.args, **value.keywords)
+    elif not (isinstance(value, FunctionType) and is_users(value.__module__ or "")):
+        return value
+    elif value in copies:
+        return copies[value]
+    else:
+        known = {name: value.__globals__.get(name) for name in ("__name__", "__package__")}
+        copy = FunctionType(value.__code__, known, None, value.__defaults__, value.__closure__)
+        copy.__kwdefaults__ = value.__kwdefaults__
+        copies[value] = update_wrapper(copy, value, updated=())
+        del copy.__wrapped__
+        known |= {name: now(used) for name, used in _globals_used(value).items()}
+    vars(copy).update({name: now(mark) for name, mark in vars(value).items()})
+    return copy
+
+
 def _function_parts(function: FunctionType) -> list[object]:
     """Its code, and all that it refers to."""
-    steps = list(_instructions(function.__code__))
-    known = function.__globals__
-    loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    used = {name: known[name] for name in sorted(loaded & known.keys())}
+    steps = _instructions(function.__code__)
+    used = _globals_used(function)
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
     imported = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
     return [

@@ -43,8 +43,17 @@ def _was_executed(notebook: Path) -> bool:
         return False
 
 
+def _in_csv(number: float) -> str:
+    """To four places; or to four digits, if it is as small as a learning rate."""
+    return str(round(number, 4) if abs(number) >= 0.01 else float(f"{round(number, 12):.4g}"))
+
+
 def _read_list(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype="str", keep_default_na=False)
+
+
+def _entry_in(record: dict[str, Any], question: str | None) -> dict[str, Any]:
+    return record.get("questions", {}).get(question, {}) if question else record
 
 
 def _conflicts(before: Mapping[str, Any], now: Mapping[str, Any], ignored: Collection[str]) -> bool:
@@ -63,6 +72,7 @@ class ResultFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self.lock = FileLock(self.path / ".lock")  # notebooks side by side take turns to write
+        self._started: tuple[dict[str, Any], Collection[str], str | None] | None = None
 
     def write(self, name: str, text: str) -> None:
         with replacing(self.path / name) as draft:
@@ -161,9 +171,10 @@ class ResultFolder:
         """
         self.refuse_if_foreign()
         entry = json.loads(json.dumps(entry))
+        self._started = dict(entry), ignored, question
         aside = None
         with self._editing() as record:
-            before = record.get("questions", {}).get(question, {}) if question else record
+            before = _entry_in(record, question)
             if _conflicts(before, entry, ignored):
                 aside = self._move_aside()
                 before = {}
@@ -177,6 +188,23 @@ class ResultFolder:
             record["versions"] = {"python": platform.python_version()}
             record["versions"] |= {name: version(name) for name in LIBRARIES}
         return aside
+
+    @contextmanager
+    def adding(self) -> Iterator[None]:
+        """For the study that called `start` to add results, unless another has taken its place."""
+        assert self._started
+        entry, ignored, question = self._started
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.lock:
+            listed = _entry_in(self.description() or {}, question)
+            if _conflicts(listed, entry, ignored):
+                raise InputError(
+                    f"A study with other data or parameters now has the result folder "
+                    f"{self.path.name}. Give each its own `out`. Finished runs are kept."
+                )
+            if "parameters" not in listed:
+                self.start(entry, ignored, question)
+            yield
 
     def note(self, key: str, entries: Mapping[str, object]) -> None:
         """Adds entries under a key of run.json."""
@@ -215,9 +243,8 @@ class ResultFolder:
         """The LaTeX has only so many `rows`."""
         name = file_name(name)
         self.note("tables", {name: [table.index.nlevels, table.columns.nlevels]})
-        self.write(
-            f"tables/{name}.csv", for_spreadsheet(table.round(4)).to_csv(lineterminator="\n")
-        )
+        text = for_spreadsheet(table).to_csv(lineterminator="\n", float_format=_in_csv)
+        self.write(f"tables/{name}.csv", text)
         latex = latex_table(table.iloc[:rows], caption, f"tab:{name}", digits)
         self.write(f"tables/{name}.tex", latex)
 

@@ -19,7 +19,6 @@ class Shown:
 
     def __init__(self) -> None:
         self.outputs: dict[int, list[nbformat.NotebookNode]] = {}
-        self.opened_at = len(_cells_run()) - 1
 
     def show(self, shown: object, metadata: dict[str, object]) -> None:
         """`shown` is a figure, or a text in each of its formats."""
@@ -45,13 +44,18 @@ class Shown:
         write_report(folder)
 
     def _fill(self, notebook: nbformat.NotebookNode, short: ShortNames) -> None:
-        """Puts the cells that ran in the place of its code, each as it last ran."""
+        """Puts what each cell last showed in the place of our cell that is most like it.
+
+        The code stays out, since a kernel's history may hold anything.
+        """
         code = [at for at, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
         cells = {(at, ""): cell for at, cell in enumerate(notebook.cells) if at not in code}
+        history = _cells_run()
         at = 0
-        for number, source in list(enumerate(_cells_run()))[max(1, self.opened_at - 1) :]:
+        for number, outputs in self.outputs.items():
+            source = history[number]
             shares = {n: _in_common(source, notebook.cells[n].source) for n in code}
-            cell = nbformat.v4.new_code_cell(short(source), outputs=self.outputs.get(number, []))
+            cell = nbformat.v4.new_code_cell(outputs=outputs)
             if max(shares.values(), default=0) >= ALIKE:
                 at = max(shares, key=shares.__getitem__)
                 cell.metadata = notebook.cells[at].metadata
@@ -62,8 +66,8 @@ class Shown:
             cells[key] for key in sorted(cells, key=lambda key: (key[0], bool(key[1])))
         ]
         warned = "".join(f"{short(line)}\n" for line in sorted(shown_warnings))
-        first = next(cell for cell in notebook.cells if cell.cell_type == "code")
-        first.outputs = [nbformat.v4.new_output("stream", text=warned), *first.outputs]
+        stream = nbformat.v4.new_output("stream", text=warned)
+        notebook.cells.insert(1, nbformat.v4.new_code_cell(outputs=[stream]))
         notebook.metadata["papermill"] = {}  # which marks a notebook as an executed one
 
 

@@ -3,6 +3,7 @@
 import ast
 import json
 import logging
+import os
 import shutil
 import subprocess
 import sys
@@ -37,7 +38,9 @@ class OwnPython(AsyncKernelManager):
         specs = KernelSpecManager(kernel_dirs=[])
         super().__init__(kernel_spec_manager=specs, transport=transport, **options)
         if transport == "ipc":
-            self._sockets = tempfile.TemporaryDirectory()  # else they go in the working folder
+            # Else they go in the working folder. A socket's path has 104 bytes at most.
+            is_short = len(os.fsencode(tempfile.gettempdir())) < 70
+            self._sockets = tempfile.TemporaryDirectory(dir=None if is_short else "/tmp")
             self.ip = f"{self._sockets.name}/kernel"
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
@@ -118,11 +121,24 @@ class _Warnings(_Progress):
                 sys.stderr.write(f"{line}\n")
 
 
+def _without_comments(notebook: dict[str, Any]) -> list[object]:
+    """Changes the parameters cell, which may name other files than are used. Returns its values."""
+    values: list[object] = []
+    for cell in notebook["cells"]:
+        if "parameters" in cell["metadata"].get("tags", []):
+            with suppress(SyntaxError):
+                tree = ast.parse("".join(cell["source"]))
+                values += [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+                cell["source"] = ast.unparse(tree)
+    return values
+
+
 def _prepare_to_send(target: Path, source: Path, parameters: Mapping[str, object]) -> None:
     """Takes out the user's folders, and the empty error with which a notebook stops early."""
-    short = ShortNames([*default_parameters(source).values(), *parameters.values(), source, target])
     with suppress(OSError, ValueError):  # it was never written
-        notebook = short.within(json.loads(target.read_bytes()))
+        notebook = json.loads(target.read_bytes())
+        short = ShortNames([*_without_comments(notebook), *parameters.values(), source, target])
+        notebook = short.within(notebook)
         about = notebook["metadata"]["papermill"]
         about.update(input_path=source.name, output_path=target.name)
         if "out" in about["parameters"]:

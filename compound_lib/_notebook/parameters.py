@@ -6,8 +6,6 @@ from dataclasses import fields, replace
 from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, Self
 
-import numpy as np
-import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic.dataclasses import dataclass
 
@@ -23,10 +21,6 @@ PLAINER = {
     "float_parsing": "Input should be a number",
     "bool_parsing": "Input should be true or false",
 }
-
-
-def _is_table(value: object) -> bool:
-    return isinstance(value, dict | pd.DataFrame | pd.Series | np.ndarray)
 
 
 def _as_text(value: object) -> str | None:
@@ -91,8 +85,7 @@ class RunParameters:
     def read(cls, namespace: Mapping[str, object] | None = None, **changes: object) -> Self:
         """From `namespace`, which may hold anything else too, as a notebook's `globals()` does."""
         refuse_unknown(set(changes), cls.names())
-        # A notebook may keep a table of its own under a name such as `test`.
-        values = {n: v for n, v in (namespace or {}).items() if not _is_table(v)} | changes
+        values = dict(namespace or {}) | changes
         given: dict[str, Any] = {name: _as_text(values[name]) for name in cls.names() & {*values}}
         try:
             parameters = cls(**given)

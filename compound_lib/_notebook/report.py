@@ -73,7 +73,10 @@ class Page:
 
     @property
     def failed(self) -> bool:
-        return bool(self.notebook.metadata.get("papermill", {}).get("exception"))
+        """papermill also notes an exception where a notebook stops on purpose."""
+        outputs = (output for cell in self.notebook.cells for output in cell.get("outputs", []))
+        has_error = any(output.get("ename", "SystemExit") != "SystemExit" for output in outputs)
+        return has_error and bool(self.notebook.metadata.get("papermill", {}).get("exception"))
 
 
 def _markdown(text: str, pages: list[Page]) -> str:

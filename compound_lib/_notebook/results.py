@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from compound_lib._errors import InputError, some_of
+from compound_lib._errors import InputError, counted, some_of
 from compound_lib._files.archives import Arrays, under_prefix
 from compound_lib._jobs.jobs import Job
 from compound_lib._jobs.keys import digest
@@ -83,15 +83,21 @@ class Run:
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """They know their study, and refuse once its notebook has moved on to another."""
+    """Finished runs, with the `parameters` and the data of the study that trained them."""
 
     done: list[tuple[Run, Arrays]]
     _study: Any = field(default=None, compare=False)
 
-    def __getattribute__(self, name: str) -> Any:
-        if not name.startswith("_") and self._study:
-            self._study.watch.check()
-        return super().__getattribute__(name)
+    @property
+    def parameters(self) -> Any:
+        return self._study.parameters
+
+    def __repr__(self) -> str:
+        models = some_of(dict.fromkeys(run.model for run, _ in self.done))
+        lines = [f"The results of {counted(len(self.done), 'run')}: {models}."]
+        lines += self._study.in_words() if self._study else []
+        lines.append("See .test for the predictions, .runs for the runs, and .history for epochs.")
+        return "\n".join(lines)
 
     def __reduce__(self) -> tuple[type, tuple[object]]:
         return type(self), (self.done,)  # a copy leaves the notebook behind
@@ -102,6 +108,7 @@ class Results:
         if len({(run.model, run.variant) for run in runs}) != 1:
             known = dict.fromkeys(f"{run.model} {run.variant}".strip() for run, _ in self.done)
             raise InputError(f"Name one model, and a seed that was trained: {some_of(known)}.")
+        runs[0].job.refuse_if_edited()
         return self._study.model_of(runs)
 
     def where(self, **wanted: object) -> Self:

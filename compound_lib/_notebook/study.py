@@ -11,21 +11,19 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from compound_lib._encoders.hub import exact_name
-from compound_lib._errors import refuse_if_outdated
 from compound_lib._files.archives import Arrays
 from compound_lib._files.paths import ShortNames
 from compound_lib._files.tables import map_text
 from compound_lib._jobs.jobs import Job
-from compound_lib._jobs.keys import digest
 from compound_lib._jobs.workers import run_jobs
 from compound_lib._notebook import teaching
 from compound_lib._notebook.folder import ResultFolder, file_name
 from compound_lib._notebook.latex import latex_table
 from compound_lib._notebook.live import Shown
+from compound_lib._notebook.namespace import Found
 from compound_lib._notebook.parameters import NO_SETTING
 from compound_lib._notebook.results import Results, Run
 from compound_lib._notebook.tables import paragraph, to_html, verdict_lines
-from compound_lib._notebook.watch import Watch
 from compound_lib._verdicts import LEVEL, OF_A_CANDIDATE, OF_A_CLAIM, UNCLEAR, judge, qualified
 from compound_lib.plots import change_texts, description
 from compound_lib.stats import summarise
@@ -56,7 +54,7 @@ class Study:
         self.folder: ResultFolder | None = None
         self.declared: dict[str, object] = {}  # the parameters that the notebook lists
         self.short = ShortNames(asdict(parameters).values())
-        self.watch = Watch({}, set(), {})
+        self.found = Found({}, {}, [], in_notebook=False)
         self.read: list[str] = []  # a line on how each of the user's files was read
         self._shown = Shown()
 
@@ -64,35 +62,53 @@ class Study:
         """Its entry in run.json, with the `hashes` of its inputs and the hub `encoders` in use."""
         raise NotImplementedError
 
-    def content(self) -> object:
-        """Something that changes when one of its files does."""
-        raise NotImplementedError
-
     def model_of(self, runs: Sequence[Run]) -> Any:
         """The trained model of these runs, for `Results.model`."""
         raise NotImplementedError
 
-    def _repr_html_(self) -> str:
+    def in_words(self) -> list[str]:
+        """What the data is, and which parameters differ from their defaults."""
+        defaults = asdict(type(self.parameters)())
+        given = asdict(self.parameters) | self.found.own
+        changed = [
+            f"{name} = {value}"
+            for name, value in given.items()
+            if name not in NO_SETTING and value != defaults.get(name, ...)
+        ]
         said = [self.summary]
         if "seeds" in self.declared:
             said.append(f"Seeds: {self.parameters.seeds}.")
         if self.parameters.quick:
             said.append("This is a quick run: it shows that things work, and nothing more.")
-        lines = [*self.read, " ".join(said).strip()]
-        html = "".join(paragraph(self.short(line)) for line in lines)
+        lines = [" ".join(said).strip(), f"Set: {', '.join(changed)}." if changed else ""]
+        return [self.short(line) for line in lines if line]
+
+    def _as_opened(self) -> list[str]:
+        lines = [*map(self.short, self.read), *self.in_words()]
+        if self.found.left_out:
+            lines.append(
+                f"Left out: {', '.join(self.found.left_out)}. A parameter is a number or a text "
+                "whose name was set before this kernel first opened a study. To add one, restart "
+                "the kernel."
+            )
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join(self._as_opened())
+
+    def _repr_html_(self) -> str:
+        html = "".join(map(paragraph, self._as_opened()))
         self._shown.note({"text/html": html}, {})
         return html
 
-    def start(self, watch: Watch, changes: Mapping[str, object]) -> Self:
-        """Ties the study to its notebook, and opens the result folder, if any."""
-        self.watch = watch
-        if watch.in_notebook:
-            settings = {n: v for n, v in asdict(self.parameters).items() if n not in NO_SETTING}
-            watch.opened(digest(settings, self.content()))
-        declared = {*watch.values, *changes}
-        if not watch.typed:
+    def start(self, found: Found, changes: Mapping[str, object]) -> Self:
+        """Notes which parameters were given, and opens the result folder, if any."""
+        self.found = found
+        self.short = ShortNames([*asdict(self.parameters).values(), *found.own.values()])
+        declared = {*found.values, *changes}
+        if not (found.in_notebook and found.values):
             declared |= self.parameters.training()
-        self.declared = dict.fromkeys(sorted(declared)) | watch.typed
+        self.declared = dict.fromkeys(sorted(declared)) | found.own
         if self.parameters.out:
             self.open_folder(self.parameters.out, self.declared)
         return self
@@ -106,7 +122,7 @@ class Study:
         entry["parameters"] = {name: value for name, value in values.items() if name != "out"}
         entry["notice"] = self.notice
         encoders = entry.pop("encoders")
-        self.folder = ResultFolder(out)
+        self.folder = self.folder or ResultFolder(out)
         self.folder.refuse_inputs_inside(ours[name] for name in ours.keys() - NO_SETTING)
         self.short = ShortNames([*ours.values(), *values.values(), out])
         ignored = NO_SETTING | self.parameters.locating
@@ -133,24 +149,24 @@ class Study:
 
     def run(self, jobs: Sequence[Job]) -> list[Arrays]:
         """The result of each job. Finished ones come from the cache."""
-        with self.watch.training():
-            done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
+        done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
         return [done[job.key] for job in jobs]
 
     def finish(self, planned: Iterable[Run]) -> Any:
         """The `Results` of these runs, which are also listed in the result folder."""
-        with self.watch.training():
-            runs = list(planned)
+        runs = list(planned)
         training = self.parameters.training()
         if self.folder and not training <= self.declared.keys():
             self.declared |= dict.fromkeys(sorted(training))
-            self.open_folder(str(self.folder.path), self.declared)
+            with self.folder.adding():
+                self.open_folder(str(self.folder.path), self.declared)
         by_seed = sorted(runs, key=lambda run: run.seed)  # the runs of one seed share some work
         jobs = [run.job for run in by_seed]
         done = dict(zip(jobs, self.run(jobs), strict=True))
         results = self.results_kind([(run, done[run.job]) for run in runs], self)
         if self.folder:
-            self._keep(results, self.folder)
+            with self.folder.adding():
+                self._keep(results, self.folder)
         return results
 
     def _keep(self, results: Results, folder: ResultFolder) -> None:
@@ -187,7 +203,6 @@ class Study:
 
     def say(self, text: str, caveat: bool = False) -> None:
         """Shows a sentence. A `caveat` is repeated on the report's first page."""
-        self.watch.check()
         if get_ipython():
             text = self.short(text)
             shown = {"text/html": paragraph(text), "text/plain": text}
@@ -217,12 +232,11 @@ class Study:
         self, table: pd.DataFrame, name: str, caption: str, digits: int = 2, rows: int | None = None
     ) -> None:
         """Keeps the table, and shows it: all of it, or so many `rows`."""
-        self.watch.check()
-        refuse_if_outdated(table)
         table = map_text(table, self.short)
         caption = self.short(self._with_notice(caption))
         if self.folder:
-            self.folder.add_table(table, name, caption, digits, rows)
+            with self.folder.adding():
+                self.folder.add_table(table, name, caption, digits, rows)
         table = table.iloc[:rows]
         shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}
         about: dict[str, object] = {"table": file_name(name)}
@@ -232,32 +246,26 @@ class Study:
 
     def figure(self, figure: Figure, name: str, shows: str = "") -> None:
         """`shows` describes it to a reader who cannot see it. By default, its labels do."""
-        self.watch.check()
         change_texts(figure, self.short)
         shows = self.short(shows or description(figure))
         if self.notice:
             figure.supxlabel(f"Data: {self.notice}", fontsize="x-small", color="dimgrey")
-        if layout := figure.get_layout_engine():  # once, and not for each copy: it is slow
-            layout.execute(figure)
+        if figure.get_layout_engine():  # once, and not for each copy: it is slow
+            figure.draw_without_rendering()
             figure.set_layout_engine(None)
         if self.folder:
-            self.folder.add_figure(figure, name)
+            with self.folder.adding():
+                self.folder.add_figure(figure, name)
         self._shown.show(figure, {"figure": file_name(name), "shows": shows})
 
     def explore(
         self, view: Callable[[str], object], label: str, start: str | Sequence[str], ask: str = ""
     ) -> None:
         """A widget for the argument of `view`, under `ask`. In a batch run, just the first view."""
-
-        def checked(choice: str) -> object:
-            self.watch.check()
-            return view(choice)
-
-        self.watch.check()
         if teaching.someone_is_there():
             if ask:
                 self.say(ask)
-            display(teaching.widget(checked, label, start))
+            display(teaching.widget(view, label, start))
         elif start:
             first = start if isinstance(start, str) else start[0]
             self.say(f"{label}: {first}")
@@ -265,7 +273,7 @@ class Study:
 
     def write_report(self) -> None:
         """Writes the report on the cells that have run, unless `compound-study run` is about to."""
-        if self.folder and self.watch.in_notebook and not self.folder.is_reserved():
+        if self.folder and self.found.in_notebook and not self.folder.is_reserved():
             self._shown.write_report(self.folder, self.question or "study", self.short)
             self.say(f"The report is index.html, in the result folder {self.folder.path.name}.")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
 from itertools import count, product
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,21 +13,20 @@ from pydantic.dataclasses import dataclass
 
 from compound_lib._encoders.lookup import (
     Vectors,
-    identify_source,
     is_encoder,
     lookup_vectors,
     training_vectors,
 )
-from compound_lib._errors import InputError, UnavailableError, warn
+from compound_lib._errors import InputError, UnavailableError, plain_warnings, warn
 from compound_lib._files.tables import SPLITS
-from compound_lib._jobs.keys import digest
+from compound_lib._jobs.keys import as_defined_now, digest
+from compound_lib._notebook.namespace import find_parameters
 from compound_lib._notebook.parameters import Count, Folds, RunParameters
 from compound_lib._notebook.results import Results, Run
 from compound_lib._notebook.study import Study
-from compound_lib._notebook.watch import Watch
 from compound_lib.compounds import paper
 from compound_lib.compounds._builders import MODELS, Builder, Settings, build, name_of
-from compound_lib.compounds._data import SAMPLE_FILES, SAMPLE_NOTICE, load_compounds
+from compound_lib.compounds._data import SAMPLE_FILES, SAMPLE_NOTICE, read_compounds, with_a_split
 from compound_lib.compounds._diagram import sharing_diagram
 from compound_lib.compounds._steps import Steps
 from compound_lib.compounds._trained_networks import TrainedNetworks
@@ -54,13 +53,13 @@ class CompoundParameters(RunParameters, Settings):
     data: str | None = None
     tasks: str | None = None
     word_form: str = "form"
-    split_by: str = "random"
+    split_by: Literal["random", "lexical"] = "random"
     extended: bool = False
     encoder: str | None = None
     full: bool = False
     folds: Folds = 5
 
-    locating: ClassVar = frozenset({"data", "tasks", "word_form", "split_by", "vectors"})
+    locating: ClassVar = frozenset({"data", "tasks", "word_form", "vectors"})
 
     def shortened(self) -> Self:
         return replace(self, seeds=1, folds=2, epochs=min(self.epochs, 2))
@@ -74,15 +73,23 @@ class CompoundParameters(RunParameters, Settings):
         return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
 
-def _load(given: CompoundParameters) -> tuple[str, pd.DataFrame]:
+def _load(given: CompoundParameters, cross_validates: bool) -> tuple[str, pd.DataFrame]:
+    """Without the rows that the user has marked as unused."""
     name = given.data or "fares2016"
     try:
-        return name, load_compounds(name, word_form=given.word_form, split_by=given.split_by)
+        compounds = read_compounds(name, given.word_form)
     except UnavailableError as error:
         if given.data:
             raise
         warn(f"The paper's data could not be had, so the sample is used. {error}")
-        return "sample", load_compounds("sample", word_form=given.word_form)
+        name = "sample"
+        compounds = read_compounds(name, given.word_form)
+    split_by: str = given.split_by
+    if "split" in compounds:
+        compounds = compounds[compounds.split != "unused"].reset_index(drop=True)
+        if cross_validates:  # then the parameter is for the folds
+            split_by = "random"
+    return name, with_a_split(compounds, name, split_by, seed=0)
 
 
 def _choose_tasks(compounds: pd.DataFrame, wanted: str | None) -> list[str]:
@@ -135,7 +142,7 @@ class CompoundStudy(Study):
         self, parameters: CompoundParameters, cross_validates: bool = False, name: str | None = None
     ) -> None:
         self.question = name
-        self.data, compounds = _load(parameters)
+        self.data, compounds = _load(parameters, cross_validates)
         self.tasks = _choose_tasks(compounds, parameters.tasks)
         self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
         lacks_dev = set(self.compounds.split) - {"unused"} == {"train", "test"}
@@ -143,9 +150,7 @@ class CompoundStudy(Study):
             self.compounds["split"] = _with_dev(self.compounds)
         labelled = self.compounds[self.tasks].groupby(self.compounds.split).count()
         if cross_validates and not labelled.reindex(SPLITS, fill_value=0).all(axis=None):
-            self.compounds["split"] = self.compounds.split.where(
-                self.compounds.split == "unused", "train"
-            )
+            self.compounds["split"] = "train"
         require_labels(self.compounds, self.tasks, ["train"] if cross_validates else list(SPLITS))
         self.words = vocabulary(self.compounds)
         self.models = list(MODELS if len(self.tasks) == 2 else MODELS[:1])
@@ -193,9 +198,6 @@ class CompoundStudy(Study):
         hashes = {"data": digest(self.compounds.to_csv()), "vectors": digest(self.vectors.matrix)}
         encoders = [source] if is_encoder(source) else []
         return {"data": self.data, "hashes": hashes, "encoders": encoders}
-
-    def content(self) -> object:
-        return self.compounds, identify_source(self.parameters.vectors)
 
     def need_two_label_sets(self) -> None:
         """Ends the notebook here if the data has only one."""
@@ -256,7 +258,8 @@ class CompoundStudy(Study):
         variants = variants or {"": lambda compounds, task, seed: compounds}
         settings = self.parameters.settings
         unsplit = self.compounds.drop(columns="split")
-        grid = product(_named(models).items(), variants, range(seeds or self.parameters.seeds))
+        builders = {name: as_defined_now(builder) for name, builder in _named(models).items()}
+        grid = product(builders.items(), variants, range(seeds or self.parameters.seeds))
         for (model, builder), variant, seed in grid:
             learns = getattr(builder, "learns", None)
             change = variants[variant]
@@ -282,7 +285,8 @@ def open_study(
 
     With a `name`, it may share a result folder with studies that have other parameters.
     """
-    watch = Watch(namespace or {}, CompoundParameters.names(), changes, name)
-    parameters = CompoundParameters.read(watch.values, **changes)
-    study = CompoundStudy(parameters, "folds" in {*watch.values, *changes}, name)
-    return study.start(watch, changes)
+    plain_warnings()
+    found = find_parameters(namespace or {}, CompoundParameters.names())
+    parameters = CompoundParameters.read(found.values, **changes)
+    study = CompoundStudy(parameters, "folds" in {*found.values, *changes}, name)
+    return study.start(found, changes)

@@ -27,6 +27,7 @@ def _output_of(run: Run) -> int:
 def _network_of(run: Run, result: Arrays, matrix: np.ndarray) -> Any:
     """`matrix` may have more rows than in training. Those words keep their vectors."""
     job = run.job
+    job.refuse_if_edited()
     source = None
     for earlier in job.sources:
         source = build(

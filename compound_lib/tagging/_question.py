@@ -10,19 +10,19 @@ import pandas as pd
 from compound_lib._encoders.encoder import Encoder
 from compound_lib._encoders.hub import XLM_R
 from compound_lib._encoders.lookup import is_encoder
-from compound_lib._errors import InputError, readings
+from compound_lib._errors import InputError, plain_warnings, readings
 from compound_lib._jobs.files_read import stamp
 from compound_lib._jobs.keys import digest
+from compound_lib._notebook.namespace import find_parameters
 from compound_lib._notebook.results import Run
 from compound_lib._notebook.study import Study
-from compound_lib._notebook.watch import Watch
 from compound_lib.tagging._grid import plan_grid
 from compound_lib.tagging._learner import Learner
 from compound_lib.tagging._lexicon.loading import NO_CORPUS, load_text, load_word_list, running_text
 from compound_lib.tagging._lexicon.raw_text import RawText
 from compound_lib.tagging._lexicon.sources import Source
 from compound_lib.tagging._model import FittedTagger
-from compound_lib.tagging._parameters import TaggingParameters, by_language, language_list, listed
+from compound_lib.tagging._parameters import TaggingParameters, language_list, listed
 from compound_lib.tagging._published import TODAYS_POS, identify, published_name
 from compound_lib.tagging._results import TaggerResults
 from compound_lib.tagging._rounds.first_words import write_first_words
@@ -41,8 +41,6 @@ MOST_LABELS = 500  # in a column that is worth trying as another task
 
 def _read_inputs(given: TaggingParameters) -> Inputs | None:
     if not given.data:
-        if given.test:
-            raise InputError("test goes with a corpus of your own. Set data too.")
         return None
     test = Path(given.test).expanduser() if given.test else None
     tasks = listed(given.task)
@@ -53,7 +51,7 @@ def _read_inputs(given: TaggingParameters) -> Inputs | None:
 
 def _hashes(given: TaggingParameters, data: object) -> dict[str, str]:
     """Of all the user's files. Reading them here refuses a bad one before any work."""
-    named = list(by_language(given.treebanks).values())
+    named = list(given.own_treebanks.values())
     for languages in given.languages, given.sources, given.targets:
         named += listed(languages)
     treebanks = [load_treebank(name) for name in named if isinstance(identify(name), Path)]
@@ -106,9 +104,6 @@ class Question(Study):
     def describe(self) -> dict[str, Any]:
         return {"hashes": self._hashes, "encoders": []}
 
-    def content(self) -> object:
-        return self._hashes
-
     def listed(self, parameter: str) -> list[str]:
         """The items of a parameter that has commas between them."""
         return listed(getattr(self.parameters, parameter))
@@ -120,7 +115,7 @@ class Question(Study):
 
     def treebank(self, language: str) -> pd.DataFrame:
         """The one that the parameter `treebanks` names for a language, or else the published."""
-        own = by_language(self.parameters.treebanks)
+        own = self.parameters.own_treebanks
         return load_treebank(own.get(language, language)).assign(language=language)
 
     def word_vectors(self) -> WordVectors:
@@ -229,7 +224,8 @@ class Question(Study):
     def keep_tagger(self, tagger: FittedTagger, name: str) -> str:
         """Saves it in the result folder, or else here under a name of its own. Says where."""
         if self.folder:
-            tagger.save(self.folder.path / "taggers" / f"{name}.tagger")
+            with self.folder.adding():
+                tagger.save(self.folder.path / "taggers" / f"{name}.tagger")
             return f"in the result folder, as taggers/{name}.tagger"
         path = Path(f"{name}-{digest(tagger.arrays)[:6]}.tagger")
         tagger.save(path)
@@ -240,7 +236,8 @@ def open_question(
     name: str, namespace: Mapping[str, object] | None = None, **changes: object
 ) -> Question:
     """A study of taggers, from the parameters among a notebook's `globals()` and keywords."""
-    watch = Watch(namespace or {}, TaggingParameters.names(), changes, name)
-    parameters = TaggingParameters.read(watch.values, **changes)
-    question = Question(name, parameters, has_full="full" in {*watch.values, *changes})
-    return question.start(watch, changes)
+    plain_warnings()
+    found = find_parameters(namespace or {}, TaggingParameters.names())
+    parameters = TaggingParameters.read(found.values, **changes)
+    question = Question(name, parameters, has_full="full" in {*found.values, *changes})
+    return question.start(found, changes)

@@ -14,6 +14,7 @@ from compound_lib._encoders.hub import XLM_R
 from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays, load_model, under_prefix, with_prefix
 from compound_lib._jobs.jobs import Job
+from compound_lib._jobs.keys import as_defined_now
 from compound_lib.tagging._bigru.learner import BiGRU, BiGRUModel
 from compound_lib.tagging._fine_tuned import FineTuned, TunedModel
 from compound_lib.tagging._frozen.learner import Frozen
@@ -72,6 +73,8 @@ def tagger_job(
     learner: Learner, setup: Setup, seed: int = 0, work: Callable[..., Arrays] = train_and_tag
 ) -> Job:
     """By default, it trains a tagger and tags dev and test. It never gets the labels of test."""
+    if isinstance(learner, Frozen | BiGRU):
+        learner = replace(learner, builder=as_defined_now(learner.builder))
     job = Job(work, learner=learner, setup=setup.without_test_labels(), seed=seed)
     words = max(2000, (setup.train.source == 0).sum())
     slowness = 1 if isinstance(learner, Frozen) else 20
