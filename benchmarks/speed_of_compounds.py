@@ -29,7 +29,7 @@ from compound_lib._jobs.workers import WORKER_ENVIRONMENT
 from compound_lib.compounds._builders import MODELS, Settings, seeded_starts
 from compound_lib.compounds._training.network_job import fastest_epoch, network_job
 from compound_lib.compounds._training.step_loop import StepLoop
-from compound_lib.compounds.networks import MTL_F, STL, build_network
+from compound_lib.compounds.networks import MTL_F, STL
 from compound_lib.compounds.splits import vocabulary
 
 RUN = "run", "--data", "fares2016"
@@ -92,7 +92,7 @@ def epoch(folder: Path) -> None:
         rows = np.resize(matrix, (len(known), matrix.shape[1]))
         vectors = Vectors(rows, pd.Series("exact", known))
         job, _ = network_job(data, vectors, Settings(), STL, ["nombank"], 0)
-        network = build_network("STL", rows, job.n_labels, Settings())
+        network = STL(rows, job.n_labels, Settings(), seeded_starts(0))
         words = job.train[0]
         step = fastest_epoch(network, Settings(), words[:8])
         if not fast:

@@ -9,7 +9,7 @@ from compound_lib import lookup_vectors
 from compound_lib._errors import InputError
 from compound_lib._jobs.backend import keras
 from compound_lib._jobs.training import Recipe
-from compound_lib.compounds._builders import Settings, build
+from compound_lib.compounds._builders import Settings, build, seeded_starts
 from compound_lib.compounds._training.catch_up import CatchUpAdam
 from compound_lib.compounds._training.network_job import (
     fastest_epoch,
@@ -19,7 +19,7 @@ from compound_lib.compounds._training.network_job import (
 )
 from compound_lib.compounds._training.step_loop import StepLoop
 from compound_lib.compounds.analysis import shuffled_labels
-from compound_lib.compounds.networks import BUILDERS, MTL_F, STL, TL_E, TL_H, build_network
+from compound_lib.compounds.networks import BUILDERS, MTL_F, STL, TL_E, TL_H
 from compound_lib.compounds.splits import vocabulary
 
 RNG = np.random.default_rng(0)
@@ -31,7 +31,8 @@ ONES = np.ones(len(WORDS))
 
 def network(model, seed=0, **settings):
     sizes = [3, 4] if model.startswith("MTL") else [3]
-    return build_network(model, MATRIX, sizes, Settings(**settings), seed)
+    builder = BUILDERS[model] if model.startswith("MTL") else STL
+    return builder(MATRIX, list(sizes), Settings(**settings), seeded_starts(seed))
 
 
 def equal_layers(first, second):
@@ -126,7 +127,7 @@ def test_the_compiled_loop_takes_the_steps_of_fit_and_serves_several_networks(op
 def test_catch_up_predicts_as_plain_fit_on_the_real_data(fares):
     vectors = lookup_vectors("minilm", vocabulary(fares))
     job, _ = network_job(fares, vectors, Settings(), STL, ["pcedt"], 0)
-    fast, plain = (build_network("STL", job.matrix, job.n_labels, Settings()) for _ in range(2))
+    fast, plain = (STL(job.matrix, job.n_labels, Settings(), seeded_starts(0)) for _ in range(2))
     order = np.random.default_rng(0).permutation(len(job.train[0]))
     for epoch in both_ways(fast, plain):
         epoch(*(part[order] for part in job.train))

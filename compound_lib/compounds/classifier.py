@@ -25,10 +25,7 @@ from compound_lib.compounds._columns import (
     with_words,
 )
 from compound_lib.compounds._fitted import NAMES, Explanation, FittedClassifier, explain
-from compound_lib.compounds._training.ensemble import (
-    Pairs,
-    choose_encoder,
-)
+from compound_lib.compounds._training.ensemble import Pairs, choose_encoder
 from compound_lib.compounds._training.fitting import fit_model
 from compound_lib.compounds.splits import compound_ids
 

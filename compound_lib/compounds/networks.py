@@ -1,19 +1,11 @@
 """The paper's six networks. Notebooks 03 to 05 show this very code, so they share their runs."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from compound_lib._jobs.backend import keras, layers
-from compound_lib.compounds._builders import (
-    Settings,
-    Start,
-    multi_task,
-    seeded_starts,
-    single_task,
-    starts_from,
-)
+from compound_lib.compounds._builders import Settings, Start, multi_task, single_task, starts_from
 
 SHOWN_IN = "03", "04", "05"  # so these functions are keyed as a reader's are
 Network: TypeAlias = Any
@@ -97,15 +89,3 @@ def MTL_F(matrix: np.ndarray, n_labels: Sizes, settings: Settings, start: Start)
 
 
 BUILDERS = {builder.__name__: builder for builder in (STL, TL_E, TL_H, TL_EH, MTL_E, MTL_F)}
-
-
-def build_network(
-    model: str,
-    matrix: np.ndarray,
-    n_labels: Sequence[int],
-    settings: Settings,
-    seed: int | Sequence[int] = 0,
-) -> Network:
-    """One of the six by name, untrained. Before its layers are copied, a TL network is STL."""
-    builder = BUILDERS[model] if model.startswith("MTL") else STL
-    return builder(matrix, list(n_labels), settings, seeded_starts(seed))

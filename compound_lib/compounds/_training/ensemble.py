@@ -1,7 +1,7 @@
 """The members of `fast` and `best`, a kernel and a fine-tuned encoder, and how they are joined."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 import numpy as np
@@ -50,39 +50,19 @@ def kernel_features(encoder: Encoder | None, pairs: Pairs, vectors: np.ndarray) 
     return [vectors, *blocks]
 
 
-def train_kernel(
-    encoder: Encoder | None,
-    pairs: Pairs,
-    vectors: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    n_labels: Sequence[int],
-    n_train: int,
-    keep_weights: bool,
-) -> Arrays:
-    blocks = kernel_features(encoder, pairs, vectors)
-    model = fit_kernel(blocks, labels, weights, n_train, n_labels)
-    result = {"scores": kernel_scores(model, [block[n_train:] for block in blocks])}
-    return result | with_prefix("kernel", model) if keep_weights else result
+def train_kernel(given: "Ensembles", in_context: bool) -> Arrays:
+    blocks = kernel_features(given.encoder if in_context else None, given.pairs, given.vectors)
+    model = fit_kernel(blocks, given.labels, given.weights, given.n_train, given.n_labels)
+    result = {"scores": kernel_scores(model, [block[given.n_train :] for block in blocks])}
+    return result | with_prefix("kernel", model) if given.keep_weights else result
 
 
-def fine_tune(
-    encoder: Encoder,
-    pairs: Pairs,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    n_labels: Sequence[int],
-    epochs: int,
-    seed: int,
-    keep_weights: bool,
-    verbose: bool,
-) -> Arrays:
-    """Learns from as many of the first `pairs` as there are `labels`, and scores the others."""
-    tuned = Tuned(encoder, n_labels, seed, words=2)
-    windows = pair_windows(encoder, pairs[: len(labels)])
+def fine_tune(given: "Ensembles", seed: int) -> Arrays:
+    tuned = Tuned(given.encoder, given.n_labels, seed, words=2)
+    windows = pair_windows(given.encoder, given.pairs[: given.n_train])
     lengths = np.array([len(window.ids) for window in windows])
     rng = np.random.default_rng(seed)
-    usable = np.flatnonzero((labels >= 0).any(axis=1))
+    usable = np.flatnonzero((given.labels >= 0).any(axis=1))
 
     def batches() -> list[list[int]]:
         """The compounds of a batch are equally long, so it needs no padding."""
@@ -93,10 +73,10 @@ def fine_tune(
             found += [equal[at : at + BATCH_SIZE] for at in range(0, len(equal), BATCH_SIZE)]
         return [found[at] for at in rng.permutation(len(found))]
 
-    schedule = [batches() for _ in range(epochs)]
-    result = tuned.fit(windows, labels, weights / BATCH_SIZE, schedule, verbose)
-    result["scores"] = tuned.scores(pair_windows(encoder, pairs[len(labels) :]))
-    return result | with_prefix("tuned", tuned.export()) if keep_weights else result
+    schedule = [batches() for _ in range(given.epochs)]
+    result = tuned.fit(windows, given.labels, given.weights / BATCH_SIZE, schedule, given.verbose)
+    result["scores"] = tuned.scores(pair_windows(given.encoder, given.pairs[given.n_train :]))
+    return result | with_prefix("tuned", tuned.export()) if given.keep_weights else result
 
 
 def join_members(
@@ -147,33 +127,14 @@ class Ensembles:
     verbose: bool = False
 
     def kernel(self, in_context: bool = True) -> Member:
-        job = Job(
-            train_kernel,
-            encoder=self.encoder if in_context else None,
-            pairs=self.pairs,
-            vectors=self.vectors,
-            labels=self.labels,
-            weights=self.weights,
-            n_labels=self.n_labels,
-            n_train=self.n_train,
-            keep_weights=self.keep_weights,
-        )
+        job = Job(train_kernel, given=self, in_context=in_context)
         return Member(job.of_size(self.n_train), list(range(len(self.n_labels))))
 
     def tuned(self, seed: int, only_task: int | None = None) -> Member:
         tasks = list(range(len(self.n_labels))) if only_task is None else [only_task]
-        job = Job(
-            fine_tune,
-            encoder=self.encoder,
-            pairs=self.pairs,
-            labels=self.labels[: self.n_train, tasks],
-            weights=self.weights[: self.n_train],
-            n_labels=[self.n_labels[task] for task in tasks],
-            epochs=self.epochs,
-            seed=seed,
-            keep_weights=self.keep_weights,
-            verbose=self.verbose,
-        )
+        labels = self.labels[: self.n_train, tasks]  # without dev's, so that variants share the run
+        n_labels = [self.n_labels[task] for task in tasks]
+        job = Job(fine_tune, given=replace(self, labels=labels, n_labels=n_labels), seed=seed)
         return Member(job.of_size(10 * self.epochs * self.n_train), tasks)
 
     def join(self, members: Sequence[Member], task: int, lift_rare: bool = False) -> Job:

@@ -8,16 +8,12 @@ import pandas as pd
 from compound_lib._encoders.lookup import Vectors, training_vectors
 from compound_lib._files.archives import Arrays
 from compound_lib._jobs.jobs import run_here
-from compound_lib._jobs.training import seeded
-from compound_lib.compounds._builders import MODELS, Settings
+from compound_lib.compounds._builders import MODELS, Settings, build
 from compound_lib.compounds._fitted import FittedClassifier
 from compound_lib.compounds._training.calibration import calibrate
-from compound_lib.compounds._training.ensemble import (
-    TUNING_EPOCHS,
-    Ensembles,
-)
+from compound_lib.compounds._training.ensemble import TUNING_EPOCHS, Ensembles
 from compound_lib.compounds._training.network_job import network_job, restore
-from compound_lib.compounds.networks import BUILDERS, build_network
+from compound_lib.compounds.networks import BUILDERS, STL
 from compound_lib.compounds.splits import task_names, vocabulary, word_ids
 
 
@@ -32,8 +28,8 @@ def _fit_networks(
     for main in [tasks] if name.startswith("MTL") else [[task] for task in tasks]:
         job, outputs = network_job(rows, vectors, settings, builder, main, seed, True, weights)
         result = run_here([job])[job.key]
-        with seeded(0):
-            network = build_network(name, job.matrix, job.n_labels, settings)
+        shape = builder if name.startswith("MTL") else STL  # a TL network has the layers of STL
+        network = build(shape, job.matrix, job.n_labels, settings, [0])
         for task in main:
             output = outputs.index(task)
             restore(network, result, output)
