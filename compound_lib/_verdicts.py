@@ -35,6 +35,13 @@ def verdict(
     return "smaller than claimed" if high < claimed else words["gain"]
 
 
+def verdicts_on(gains: pd.DataFrame, words: Mapping[str, str]) -> pd.Series:
+    """The verdict on each row of `summarise`, as a claim of a gain as large as any `paper`."""
+    rows = gains.reindex(columns=["gain", "high", "p", "paper"]).itertuples()
+    found = [verdict(row.gain, row.high, row.p, row.paper, words) for row in rows]
+    return pd.Series(found, gains.index, object)
+
+
 def judge(
     gains: pd.DataFrame,
     seeds: int,
@@ -42,13 +49,12 @@ def judge(
     groups: int | None = None,
     words: Mapping[str, str] = OF_A_CLAIM,
 ) -> pd.DataFrame:
-    """Adds a verdict on each row of `summarise`, as a claim of a gain as large as `paper`.
+    """Adds the `verdicts_on` the gains, marked as provisional if they are.
 
     `groups` counts the languages, if those were resampled. `p` is then at least the chance that
     so many agree on a sign by luck in any row, which resampling a few of them cannot show.
     """
     if groups:
         gains = gains.assign(p=gains.p.clip(lower=min(1, gains.p.count() * 2 * 0.5**groups)))
-    rows = gains.reindex(columns=["gain", "high", "p", "paper"]).itertuples()
-    found = [verdict(row.gain, row.high, row.p, row.paper, words) for row in rows]
+    found = verdicts_on(gains, words)
     return gains.assign(verdict=[qualified(said, groups or seeds, quick) for said in found])

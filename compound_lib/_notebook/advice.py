@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from compound_lib._verdicts import ENOUGH_SEEDS, LEVEL, OF_A_CANDIDATE, UNCLEAR, qualified
+from compound_lib._verdicts import ENOUGH_SEEDS, OF_A_CANDIDATE, UNCLEAR, qualified, verdicts_on
 from compound_lib.stats import detectable, holm, in_points, interval, raw_p
 
 ALONE = "alone"
@@ -83,13 +83,10 @@ class Advice:
         against_both = np.maximum(against_alone, against_control)
         table["p"] = holm(against_both.where(table.gain > 0, against_alone))
         table["control_gain"] = control.iloc[0] - alone.iloc[0]
-        direction = np.where(table.gain > 0, HELPS, HURTS)
-        is_clear = table.p < LEVEL
+        found = verdicts_on(table.fillna({"p": 1}), OF_A_CANDIDATE)
         reach = np.maximum(-table.low, table.high)
-        is_small = (table.gain.abs() < self.matters) & (
-            is_clear | reach.between(1e-9, self.matters)
-        )
-        table["verdict"] = np.select([is_small, is_clear], [SMALL, direction], UNCLEAR)
+        is_sure = (found != UNCLEAR) | reach.between(1e-9, self.matters)
+        table["verdict"] = found.mask(is_sure & (table.gain.abs() < self.matters), SMALL)
         if self.quick:
             table["verdict"] = qualified("", self.seeds, quick=True)
         return table

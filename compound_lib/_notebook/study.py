@@ -24,7 +24,14 @@ from compound_lib._notebook.namespace import Found
 from compound_lib._notebook.parameters import NO_SETTING
 from compound_lib._notebook.results import Results, Run
 from compound_lib._notebook.tables import paragraph, to_html, verdict_lines
-from compound_lib._verdicts import LEVEL, OF_A_CANDIDATE, OF_A_CLAIM, UNCLEAR, judge, qualified
+from compound_lib._verdicts import (
+    OF_A_CANDIDATE,
+    OF_A_CLAIM,
+    UNCLEAR,
+    judge,
+    qualified,
+    verdicts_on,
+)
 from compound_lib.plots import change_texts, description
 from compound_lib.stats import summarise
 
@@ -214,9 +221,10 @@ class Study:
         self, gains: pd.DataFrame, baseline: str, seeds: int | None = None
     ) -> None:
         """Shows a sentence on the table that `compare` returns."""
+        verdicts = verdicts_on(gains[["gain", "p"]], {"gain": "better", "loss": "worse"})
         clear = [
-            f"{model} is {'better' if gain > 0 else 'worse'} on {' '.join(reversed(where))}"
-            for (*where, model), gain in gains.gain[gains.p < LEVEL].items()
+            f"{model} is {verdict} on {' '.join(reversed(where))}"
+            for (*where, model), verdict in verdicts[verdicts.isin(["better", "worse"])].items()
         ]
         found = "; ".join(clear) or UNCLEAR
         given = self.parameters
