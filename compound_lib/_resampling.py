@@ -59,9 +59,7 @@ def _refuse_pooling(predictions: pd.DataFrame, by: Columns) -> None:
             raise InputError(f"Two different models are named {twice.iloc[0]!r}. Rename one.")
 
 
-def _refuse_other_items(
-    predictions: pd.DataFrame, by: Columns, units: np.ndarray, level: str
-) -> None:
+def refuse_other_items(predictions: pd.DataFrame, by: Columns, units: Any, level: str) -> None:
     """Systems that differ only in `level` must have been scored on the same items and labels."""
     items = pd.DataFrame({"unit": units, "gold": predictions.gold.astype("str").to_numpy()})
     hashes = pd.util.hash_pandas_object(items, index=False)
@@ -155,7 +153,7 @@ def multi_bootstrap(
     units = predictions.groupby(list(unit), dropna=False).ngroup().to_numpy()
     systems = _systems(predictions, by, units)
     for level in set(rivals) & set(by):
-        _refuse_other_items(predictions, by, units, level)
+        refuse_other_items(predictions, by, units, level)
     n_units = units.max() + 1
     chunk = max(1, min(500, 10**7 // n_units))
     parts: dict[tuple[Any, ...], list[np.ndarray]] = {(m, *n): [] for m in metrics for n in systems}

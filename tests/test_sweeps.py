@@ -88,7 +88,7 @@ def test_what_cannot_be_paired_is_refused(tmp_path):
     for name, options, message in [
         ("a", {}, "besides the baseline"),
         ("same", {}, "nothing to compare"),
-        ("other items", {}, "different test items"),
+        ("other items", {}, "scored on different items"),
         ("other items", {"split": "Test"}, "no predictions of"),
         ("old", {}, "Run its notebook into that folder again"),
         ("old", {"model": "swep"}, "no model 'swep'. It has: "),

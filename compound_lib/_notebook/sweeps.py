@@ -11,7 +11,7 @@ from compound_lib._errors import InputError, some_of, warn
 from compound_lib._notebook.folder import ResultFolder
 from compound_lib._notebook.gathering import Folders, StoredRuns, differing_settings, opened_folders
 from compound_lib._notebook.run_files import CORRELATION, Scored
-from compound_lib._resampling import allowing_for_few_seeds
+from compound_lib._resampling import allowing_for_few_seeds, refuse_other_items
 from compound_lib._verdicts import ENOUGH_SEEDS
 from compound_lib.metrics import Metric, accuracy, span_f1
 from compound_lib.stats import correlation_bootstrap, multi_bootstrap, seed_scores, summarise
@@ -72,21 +72,15 @@ def _scored(stored: StoredRuns, runs: pd.DataFrame, split: str) -> Scored:
     return Scored(measure, pd.concat(parts, ignore_index=True))
 
 
-def _gold(scored: Scored) -> pd.Series:
-    """How often each item has each label. Rows with no gold span depend on the predictions."""
-    rows = scored.rows[scored.rows.gold != "O"] if scored.measure == "span F1" else scored.rows
-    return rows[["seed", "item", "gold"]].astype({"gold": "str"}).value_counts().sort_index()
-
-
-def _draws(ours: Scored, theirs: Scored, metric: Metrics) -> pd.DataFrame:
-    """Paired draws, with a column for each measure and each `side`."""
-    rows = pd.concat([ours.rows.assign(side="ours"), theirs.rows.assign(side="theirs")])
-    if ours.measure == CORRELATION:
+def _draws(sides: Mapping[str, Scored], metric: Metrics) -> pd.DataFrame:
+    """Paired draws, with a column for each measure and each side."""
+    rows = pd.concat(scored.rows.assign(side=side) for side, scored in sides.items())
+    refuse_other_items(rows, ["side"], rows.item.to_numpy(), "side")
+    measure = next(iter(sides.values())).measure
+    if measure == CORRELATION:
         return correlation_bootstrap(rows.set_index("item"), ["side"])[[CORRELATION]]
-    if metric is None:
-        metric = {ours.measure: USUAL[ours.measure]}
-    elif not isinstance(metric, Mapping):
-        metric = {"score": metric}
+    if not isinstance(metric, Mapping):
+        metric = {"score": metric} if metric else {measure: USUAL[measure]}
     draws = multi_bootstrap(rows, metric, ["side"], unit=["item"])
     return allowing_for_few_seeds(draws, seed_scores(rows, metric, ["side"]))
 
@@ -138,17 +132,13 @@ def compare_results(
             theirs = _scored(of_baseline, pair.theirs, split)
             if ours.rows.empty:
                 raise InputError(f"{name} has no predictions of {pair.system[1]} for {split!r}.")
-            if not _gold(ours).equals(_gold(theirs)):
-                raise InputError(
-                    f"{name} and {baseline} scored {pair.system[1]} on different {split} items, so "
-                    "their scores cannot be paired."
-                )
-            draws = _draws(ours, theirs, metric)
+            draws = _draws({str(baseline): theirs, name: ours}, metric)
             for measure in draws.columns.unique("measure"):
+                before = draws[measure, str(baseline)]
+                after = draws[measure, name]
                 row = (*settings.loc[name], measure, *pair.system)
-                gains[row] = draws[measure, "ours"] - draws[measure, "theirs"]
-                observed = draws[measure].iloc[0]
-                about[row] = observed["theirs"], observed["ours"], pair.ours.seed.nunique()
+                gains[row] = after - before
+                about[row] = before[0], after[0], pair.ours.seed.nunique()
     return _table(gains, about, [*settings.columns, "measure", *SYSTEM])
 
 
