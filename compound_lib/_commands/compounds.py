@@ -11,7 +11,7 @@ from tqdm import tqdm
 from compound_lib._errors import InputError, counted, warn
 from compound_lib._files.archives import check_target
 from compound_lib._files.tables import for_spreadsheet, split_sheet
-from compound_lib.compounds._columns import column_name, right_answers, split_compound
+from compound_lib.compounds._columns import column_name, split_compound
 from compound_lib.compounds._data import SAMPLE_FILES, SAMPLE_NOTICE, load_compounds
 from compound_lib.compounds._fitted import BATCH, FORMAT, KIND, FittedClassifier, ranked
 from compound_lib.compounds._table import read_table, read_unlabelled
@@ -39,18 +39,11 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
         f"{len(train) + len(dev) - learnt:,} others",
         file=sys.stderr,
     )
-
-    for task, classes, p in zip(
-        tasks, classifier.classes_, classifier.predict_proba(test), strict=True
-    ):
-        known = test[task].notna().to_numpy()
-        if known.any():
-            right = classes[p[known].argmax(axis=1)] == np.array(test[task][known])
-            gap = calibration_error(p[known].max(axis=1), right)
-            print(
-                f"{task}: accuracy {100 * right.mean():.1f}%, calibration error {gap:.1f} points, "
-                f"on {known.sum():,} test compounds"
-            )
+    for task, own in classifier._fitted.answers(test, test[tasks]).items():
+        print(
+            f"{task}: accuracy {100 * own.right.mean():.1f}%, calibration error "
+            f"{calibration_error(own.sure, own.right):.1f} points, on {len(own):,} test compounds"
+        )
     print(f"Saved {out}")
 
 
@@ -94,10 +87,6 @@ def evaluate(path: Path, data: str, task: str | None) -> dict[str, dict[str, flo
     )
     if seen := compound_ids(compounds).isin(compound_ids(learnt)).sum():
         warn(f"The model learnt {seen:,} of these compounds, which flatters it.")
-    found = model.probabilities(list(zip(compounds.left, compounds.right, strict=True)))
-    scores = {}
-    for name, classes, p in zip(model.tasks, model.classes, found, strict=True):
-        if name in pairs and compounds[pairs[name]].count():
-            right = right_answers(classes, p, compounds[pairs[name]], data)
-            scores[pairs[name]] = {"accuracy": 100 * right.mean()}
-    return scores
+    gold = pd.DataFrame({ours: compounds[theirs] for ours, theirs in pairs.items()})
+    answers = model.answers(compounds, gold, data)
+    return {pairs[name]: {"accuracy": 100 * own.right.mean()} for name, own in answers.items()}

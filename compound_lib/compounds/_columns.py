@@ -61,17 +61,16 @@ def label_ids_in(classes: Iterable[Any], gold: Iterable[Any]) -> np.ndarray:
     return np.array([np.nan if x is None else place.get(str(x), -1) for x in as_labels(gold)])
 
 
-def right_answers(classes: Any, found: np.ndarray, gold: pd.Series, where: str) -> pd.Series:
-    """For each row, 1 if its likeliest class in `found` is the gold one. NaN if it has none."""
-    ids = pd.Series(label_ids_in(classes, gold))
-    unknown = gold[ids.to_numpy() == -1].astype("str").drop_duplicates()
+def check_known(classes: Iterable[Any], gold: pd.Series, where: str) -> None:
+    """Labels that a model lacks count as wrong. If they are only spelt otherwise, that misleads."""
+    ids = label_ids_in(classes, gold)
+    unknown = gold[ids == -1].astype("str").drop_duplicates()
     said = f"{where} has labels that the model does not know: {some_of(unknown)}."
     respelt = unknown.str.casefold().isin([str(name).casefold() for name in classes])
-    if respelt.any() or ids.max() == -1:
+    if respelt.any() or pd.Series(ids).max() == -1:
         raise InputError(f"{said} It knows {some_of(classes)}.")
     if len(unknown):
         warn(f"{said} They count as wrong.")
-    return (ids == found.argmax(axis=1)).astype(float).where(ids.notna())
 
 
 def split_compound(text: str, where: str) -> tuple[str, str]:

@@ -18,11 +18,13 @@ from compound_lib._errors import InputError
 from compound_lib._files.archives import Arrays, load_model, save_model, under_prefix
 from compound_lib._notebook.tables import to_html
 from compound_lib.compounds._builders import MODELS
+from compound_lib.compounds._columns import check_known, label_ids_in
 from compound_lib.compounds._data import glossary
 from compound_lib.compounds._training.calibration import joint_probabilities
 from compound_lib.compounds._training.ensemble import Pairs, kernel_features, pair_windows
 from compound_lib.compounds._training.kernel import kernel_scores
 
+Answers = dict[str, pd.DataFrame]
 KIND = "compound classifier"
 FORMAT = 4
 NAMES = "fast", "best", *MODELS
@@ -104,6 +106,22 @@ class FittedClassifier:
                 calibration = self.arrays[f"weights/{task}"], self.arrays[f"offset/{task}"]
                 results[task][start : start + BATCH] = joint_probabilities(members, *calibration)
         return results
+
+    def answers(self, words: pd.DataFrame, gold: pd.DataFrame, where: str = "") -> Answers:
+        """For each task, whether the answer to each `gold` label is `right`, and how `sure` it is.
+
+        `where` names labels from outside, which are checked against the model's own.
+        """
+        found = self.probabilities(list(zip(words.left, words.right, strict=True)))
+        answers = {}
+        for task, classes, p in zip(self.tasks, self.classes, found, strict=True):
+            if task in gold and gold[task].count():
+                if where:
+                    check_known(classes, gold[task], where)
+                ids = label_ids_in(classes, gold[task])
+                rows = pd.DataFrame({"right": ids == p.argmax(axis=1), "sure": p.max(axis=1)})
+                answers[task] = rows[~np.isnan(ids)]
+        return answers
 
     def save(self, path: Path) -> None:
         save_model(path, KIND, FORMAT, self.__getstate__(), self.arrays)

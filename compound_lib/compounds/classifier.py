@@ -21,7 +21,6 @@ from compound_lib.compounds._columns import (
     column_name,
     label_ids_in,
     names_words,
-    right_answers,
     with_words,
 )
 from compound_lib.compounds._fitted import NAMES, Explanation, FittedClassifier, explain
@@ -225,15 +224,13 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy over the cells of `y` that hold a label, averaged over label sets."""
         check_is_fitted(self)
-        found = self._fitted.probabilities(as_pairs(X))
-        gold = self._aligned(y, len(found[0]), self.tasks_)
+        words = _as_words(X)
+        gold = self._aligned(y, len(words), self.tasks_)
         weights = _as_weights(sample_weight, len(gold))
-        scores = []
-        for task, classes, p in zip(self.tasks_, self._fitted.classes, found, strict=True):
-            if gold[task].count():
-                right = right_answers(classes, p, gold[task], "y").dropna()
-                scores.append(np.average(right, weights=weights[right.index]))
-        return float(np.mean(scores))
+        answers = self._fitted.answers(words, gold, "y").values()
+        return float(
+            np.mean([np.average(own.right, weights=weights[own.index]) for own in answers])
+        )
 
     def explain(self, compound: Any, top: int = 3, neighbours: int = 5) -> Explanation:
         """The likeliest `.relations` with their meanings, and the nearest `.neighbours`."""
