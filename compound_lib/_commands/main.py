@@ -36,11 +36,6 @@ class Commands(click.Group):
             raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
 
 
-class ToStandardError(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
-
-
 def stop(*_: object) -> None:
     """Answers Ctrl-C. Files are written whole or not at all, so there is nothing to wait for."""
     for child in psutil.Process().children(recursive=True):
@@ -56,7 +51,7 @@ def stop(*_: object) -> None:
 def main(ctx: click.Context) -> None:
     """When does a second set of labels help a model?"""
     plain_warnings()
-    reading.handlers = [ToStandardError()]
+    reading.handlers = [logging.StreamHandler()]
     reading.propagate = False
     reading.setLevel(logging.INFO)
     ctx.call_on_close(reading.handlers.clear)
