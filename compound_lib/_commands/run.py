@@ -11,14 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from compound_lib._encoders.hub import (
-    BERT,
-    CASED_BERT,
-    MINILM,
-    MULTILINGUAL_MINILM,
-    XLM_R,
-    keep_model,
-)
+from compound_lib._encoders import hub
 from compound_lib._errors import InputError
 from compound_lib._files.downloads import fetch, pinned
 from compound_lib._jobs.cache import cache_folder
@@ -39,73 +32,46 @@ from compound_lib.compounds._compound_study import CompoundParameters, CompoundS
 from compound_lib.tagging._parameters import TaggingParameters
 from compound_lib.tagging._question import Question
 
-# What each group of notebooks reads: how its pinned files begin, and its models.
-FILES = {
-    "": ("ltgoslo/fun-nom/",),
-    "compounds": ("ltgoslo/fun-nom/", "vered1986/"),
-    "lexical": (
-        "Universal",
-        "ltgoslo/norne/",
-        "RikVN/",
-        "PhilipMay/",
-        "eduardofv/",
-        "masakhane-io/",
-        "sigmorphon/",
-        "dhgarrette/",
-    ),
-    "all": ("",),
-}
+# What the notebooks read. Any other pinned file is part two's.
+PAPERS_FILES = ("ltgoslo/fun-nom/",)
+COMPOUND_FILES = *PAPERS_FILES, "vered1986/"
 MODELS = {
-    "": [MINILM],
-    "compounds": [MINILM, MULTILINGUAL_MINILM, BERT],
-    "lexical": [MINILM, MULTILINGUAL_MINILM, CASED_BERT, XLM_R],
-    "all": [MINILM, MULTILINGUAL_MINILM, BERT, CASED_BERT, XLM_R],
+    "": [hub.MINILM],
+    "compounds": [hub.MINILM, hub.MULTILINGUAL_MINILM, hub.BERT],
+    "lexical": [hub.MINILM, hub.MULTILINGUAL_MINILM, hub.CASED_BERT, hub.XLM_R],
+    "all": list(hub.PINS),
 }
 Values = dict[str, object]
 
 
-def _load_part_one(chosen: Mapping[Path, Values], given: Values) -> CompoundStudy:
-    """One study for its notebooks. They share a folder, so they must agree on their parameters."""
-    together: dict[str, tuple[object, Path]] = {}
+def _agreed(chosen: Mapping[Path, Values]) -> Values:
+    """The parameters of notebooks that share an entry in the result folder, and so must agree."""
+    together: Values = {}
     for notebook, values in chosen.items():
         for name in values.keys() - NO_SETTING:
-            value, first = together.setdefault(name, (values[name], notebook))
-            if value != values[name]:
+            if together.setdefault(name, values[name]) != values[name]:
+                first = next(other for other in chosen if name in chosen[other])
                 raise InputError(
-                    f"{first.name} has {name} = {value!r}, and {notebook.name} has "
+                    f"{first.name} has {name} = {together[name]!r}, and {notebook.name} has "
                     f"{values[name]!r}. Give both one value with -p {name}, or run them into "
                     "separate folders."
                 )
-    values = {name: value for name, (value, _) in together.items()}
-    all_have_folds = all("folds" in own for own in chosen.values())
-    where = {name: given[name] for name in NO_SETTING & given.keys()}
-    study = CompoundStudy(CompoundParameters.read(where | values), all_have_folds)
-    vectors = study.parameters.vectors
-    print(f"Data: {study.notice or study.data}. Vectors: {vectors}.", file=sys.stderr)
-    return study
+    return together
 
 
-def _train_ahead(study: Any, models: Iterable[str]) -> None:
-    """All at once, the runs keep every worker busy, and one progress bar covers the study."""
-    if wanted := sorted(set(models) & set(study.models), key=study.models.index):
-        with redirect_stdout(sys.stderr):
-            study.train(wanted)
-
-
-def _read_inputs(
-    defaults: Mapping[Path, Values], given: Values
-) -> dict[Path, tuple[Study, Values, Values]]:
-    """For each notebook: its study, all of its parameters, and those that are passed to it."""
-    passed = {
-        notebook: {name: like(own[name], given[name]) for name in own if name in given}
-        for notebook, own in defaults.items()
-    }
-    chosen = {
-        notebook: {name: value for name, value in own.items() if value is not ...}
-        | passed[notebook]
-        for notebook, own in defaults.items()
-    }
+def _open_studies(chosen: Mapping[Path, Values], given: Values) -> dict[Path, Study]:
+    """Reads each notebook's data, and so refuses what is wrong before any work."""
+    unnamed = {notebook: own for notebook, own in chosen.items() if not question_of(notebook)}
     opened: dict[Path, Study] = {}
+    if unnamed:
+        where = {name: given[name] for name in NO_SETTING & given.keys()}
+        parameters = CompoundParameters.read(where | _agreed(unnamed))
+        study = CompoundStudy(parameters, all("folds" in own for own in unnamed.values()))
+        print(
+            f"Data: {study.notice or study.data}. Vectors: {parameters.vectors}.", file=sys.stderr
+        )
+        study.describe()  # which reads the vectors
+        opened = dict.fromkeys(unnamed, study)
     for notebook, values in chosen.items():
         name = question_of(notebook)
         if name and is_on_taggers(notebook):
@@ -114,19 +80,24 @@ def _read_inputs(
             opened[notebook] = CompoundStudy(
                 CompoundParameters.read(values), "folds" in values, name
             )
-    if part_one := {notebook: chosen[notebook] for notebook in chosen if notebook not in opened}:
-        study = _load_part_one(part_one, given)
-        study.describe()  # which reads the vectors
-        opened = dict.fromkeys(part_one, study) | opened
-    for notebook, each in opened.items():
-        if isinstance(each, CompoundStudy) and "data" in chosen[notebook]:
-            passed[notebook]["data"] = each.data  # the sample, if it has to stand in
-        read = asdict(each.parameters)
-        changed = {name for name in read if read[name] != chosen[notebook].get(name, read[name])}
-        passed[notebook] |= {name: read[name] for name in changed}
-    return {
-        notebook: (opened[notebook], chosen[notebook], passed[notebook]) for notebook in defaults
-    }
+    return opened
+
+
+def _to_pass(study: Study, chosen: Values, given: Values, out: str) -> Values:
+    """The values that were given, and any that reading them has changed."""
+    read = asdict(study.parameters)
+    passed = {name: read.get(name, value) for name, value in chosen.items()}
+    passed = {n: value for n, value in passed.items() if n in given or value != chosen[n]}
+    if isinstance(study, CompoundStudy):
+        passed["data"] = study.data  # the sample, if it has to stand in
+    return passed | {"out": out}
+
+
+def _train_ahead(study: Any, models: Iterable[str]) -> None:
+    """All at once, the runs keep every worker busy, and one progress bar covers the study."""
+    if wanted := sorted(set(models) & set(study.models), key=study.models.index):
+        with redirect_stdout(sys.stderr):
+            study.train(wanted)
 
 
 def _execute_all(values: Mapping[Path, Values], folder: ResultFolder, at_once: int) -> None:
@@ -168,15 +139,19 @@ def run_study(names: Sequence[str], given: Values) -> Path:
         with open_executor(None, common.scheduler):
             pass
 
-    read = _read_inputs(defaults, given)
+    chosen = {}
+    for notebook, own in defaults.items():
+        chosen[notebook] = {name: value for name, value in own.items() if value is not ...}
+        chosen[notebook] |= {name: like(own[name], given[name]) for name in own.keys() & given}
+    studies = _open_studies(chosen, given)
     with folder.reserved():
-        for study, chosen, _ in read.values():
-            study.open_folder(out, chosen)
-        values = {notebook: passed | {"out": out} for notebook, (_, _, passed) in read.items()}
+        for notebook, study in studies.items():
+            study.open_folder(out, chosen[notebook])
+        values = {each: _to_pass(studies[each], chosen[each], given, out) for each in defaults}
         ahead = {notebook: own for notebook in values if (own := models_of(notebook)) is not None}
         try:
             if ahead:  # these then only read their runs, and can do so side by side
-                _train_ahead(read[next(iter(ahead))][0], chain(*ahead.values()))
+                _train_ahead(studies[next(iter(ahead))], chain(*ahead.values()))
                 latest_first = {notebook: values.pop(notebook) for notebook in reversed(ahead)}
                 _execute_all(latest_first, folder, min(len(ahead), common.jobs or usual_jobs()))
             _execute_all(values, folder, 1)
@@ -189,12 +164,18 @@ def run_study(names: Sequence[str], given: Values) -> Path:
 
 def fetch_group(group: str) -> None:
     """Gets now what a group would download later. The empty name stands for notebooks 01 to 07."""
-    names = [name for name in pinned() if name.startswith(FILES[group])]
+    names = list(pinned())
+    if group == "lexical":
+        names = [name for name in names if not name.startswith(COMPOUND_FILES)]
+    elif group != "all":
+        names = [
+            name for name in names if name.startswith(COMPOUND_FILES if group else PAPERS_FILES)
+        ]
     print(f"Getting {len(names)} data files", file=sys.stderr)
     folders = {fetch(name, pinned()[name]).parents[name.count("/")] for name in names}
     for model in MODELS[group]:
         print(f"Getting {model}", file=sys.stderr)
-        keep_model(model)
+        hub.keep_model(model)
     if group != "lexical":
         print("Computing the compounds' word vectors", file=sys.stderr)
         CompoundStudy(CompoundParameters(data="fares2016")).vectors.counts()
