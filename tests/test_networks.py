@@ -213,7 +213,11 @@ def test_controls_change_what_they_say_and_no_more(sample):
     assert apart.value_counts().equals(twin.value_counts())
     assert (apart == "test").equals(twin == "test")
 
-    page = definitions("09", study=pd.Series({"tasks": ["nombank", "pcedt"]}))
+    page = definitions(
+        "09",
+        study=pd.Series({"tasks": ["nombank", "pcedt"]}),
+        given=pd.Series({"split_by": "random"}),
+    )
     folds = [page.in_fold(n, 5)(sample, "", 0).split for n in range(5)]
     assert (sum(split == "test" for split in folds) == 1).all()
     assert not folds[0].equals(page.in_fold(0, 5)(sample, "", 1).split)

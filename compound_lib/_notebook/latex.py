@@ -136,7 +136,7 @@ def latex_table(
     shown = pd.DataFrame(texts).T.set_axis(levels if len(levels) != 1 else levels[0], axis=1)
     styler = shown.style.hide()
     commands = {"label": f"{{{label}}}"} if label else {}
-    commands["footnotesize"] = rf"\tabcolsep={GAP / 4}em"
+    commands["footnotesize" if total <= PAGE else "scriptsize"] = rf"\tabcolsep={GAP / 4}em"
     styler.set_table_styles([{"selector": c, "props": [("", own)]} for c, own in commands.items()])
     formats = "".join("l" if column.is_text else "r" for column in columns)
     return styler.to_latex(
