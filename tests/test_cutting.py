@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+import unicodedata
 from pathlib import Path
 
 import conllu
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -202,3 +204,20 @@ def test_conllu_gains_the_comments_that_it_lacks(tmp_path):
         {"sent_id": "2", "text": "au."},
         {"sent_id": "1", "text": "Oui"},
     ]
+
+
+HYPHENATED = {"word": ["well", "-", "known", "."], "as_written": ["well", "-", "known", ". "]}
+AT_HYPHENS = learn_cutter(
+    pd.concat(pd.DataFrame(HYPHENATED).assign(sentence=n) for n in range(20)).reset_index(), None
+)
+
+
+@given(st.text(" -.'aeéÉñɔ\u0301\u0323한\u0958\u212b", max_size=20) | st.just("café-owner"))
+def test_the_coding_of_accents_changes_no_cut_and_no_character(text):
+    for cutter in Cutter(), AT_HYPHENS:
+        found = []
+        for line in text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text):
+            words = [word for sentence in cutter.cut([line]) for word in sentence.words]
+            assert "".join(words).replace(" ", "") == line.replace(" ", "")
+            found.append([unicodedata.normalize("NFC", word) for word in words])
+        assert found[0] == found[1] == found[2]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 
@@ -18,6 +20,7 @@ SENTENCE_ODDS = 3.0
 PULL = 0.3
 MOST_LEARNT = 50_000  # words
 BATCH = 200_000  # characters
+_composed = partial(normalize, "NFC")
 
 
 class Sentence(NamedTuple):
@@ -35,6 +38,11 @@ class _Token(NamedTuple):
     is_final: bool
 
 
+def _plain(text: str) -> str:
+    """As the cutter reads it: with single spaces, and composed accents."""
+    return _composed(BLANKS.sub(" ", text).strip(" "))
+
+
 def _tokens_shown(sentences: Sequence[Sentence]) -> Iterator[_Token]:
     """A sentence with a space after every token is taken to have no record of its spaces."""
     tokens = []
@@ -42,9 +50,9 @@ def _tokens_shown(sentences: Sequence[Sentence]) -> Iterator[_Token]:
         own = []
         for written, words in tokens_of(sentence.words, sentence.as_written):
             _, token, after = parts_of(written)
-            text = BLANKS.sub(" ", token).strip(" ")
-            if text:
-                own.append(_Token(text, " " if after else "", tuple(sentence.words[words]), False))
+            if text := _plain(token):
+                parts = tuple(map(_composed, sentence.words[words]))
+                own.append(_Token(text, " " if after else "", parts, False))
         tokens.append(own)
     guesses = guessed_spacing([[token.text for token in own] for own in tokens])
     for own, guessed in zip(tokens, guesses, strict=True):
@@ -176,7 +184,7 @@ class Cutter:
         """
         sentences: list[Sentence] = []
         for batch in _batches(lines):
-            plain = {at: BLANKS.sub(" ", lines[at]).strip(" ") for at in batch}
+            plain = {at: _plain(lines[at]) for at in batch}
             filled = [at for at in batch if plain[at]]
             if filled:
                 tokens = self._tokens([plain[at] for at in filled], whole_lines, tokenised)
@@ -190,33 +198,45 @@ class Cutter:
         if not model:
             return sentences
         divider = Divider(self.arrays["rules"], self.arrays["known"], model)
-        distinct = sorted({token for sentence in sentences for token in sentence.words})
+        distinct = sorted({_composed(token) for sentence in sentences for token in sentence.words})
         words_of = divider.divide(distinct, self.pieces)
         divided = []
         for sentence in sentences:
             words: list[str] = []
             as_written = []
             for token, written in zip(sentence.words, sentence.as_written, strict=True):
-                own = words_of.get(token, (token,))
+                own = words_of.get(_composed(token), (token,))
                 words += own
                 as_written += [written, *[""] * (len(own) - 1)]
             divided.append(Sentence(words, as_written, sentence.line))
         return divided
 
 
+def _end_of(part: str, line: str, place: int) -> int:
+    """The end of a composed text that starts at this place in the line, coded in any way."""
+    left = len(normalize("NFD", part))
+    while left > 0:
+        left -= len(normalize("NFD", line[place]))
+        place += 1
+    return place
+
+
 def _in_line(line: str, number: int, tokens: Iterator[tuple[str, bool]]) -> Iterator[Sentence]:
     """Takes the tokens of one line, and finds how each is written there."""
     blanks = {found.start(): found.end() for found in BLANKS.finditer(line)}
+    is_composed = is_normalized("NFC", line)
     words = []
     as_written = []
     start = 0
     place = blanks.get(0, 0)
     while place < len(line):
         token, is_final = next(tokens)
+        parts = []
         for part in token.split(" "):
-            place += len(part)
-            place = blanks.get(place, place)
-        words.append(token)
+            end = place + len(part) if is_composed else _end_of(part, line, place)
+            parts.append(line[place:end])
+            place = blanks.get(end, end)
+        words.append(" ".join(parts))
         as_written.append(line[start:place])
         if place == len(line) and not line[-1].isspace():
             as_written[-1] += " "  # for the line break

@@ -11,7 +11,7 @@ IDEOGRAPH = r"[\p{Han}\p{Hiragana}]"
 LETTER = rf"[\p{{L}}\p{{M}}\p{{N}}\xad\u200c\u200d\p{{Bidi_Control}}--{IDEOGRAPH}]"
 JOINER = r"""[-‐‑'’‘`´_/&@=·:׳״]|(?<=\p{Hebrew})"|(?<=\d)[.,٫٬](?=\d)|\.(?=[\p{Ll}\d])"""
 ADDRESS = r"(?a:(?:https?://|www\.)[!-~]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
-INITIALS = rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,}}(?!{LETTER})"
+INITIALS = rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,20}}(?!{LETTER})"
 WORD = rf"[#@'‘’]?{LETTER}+(?:(?:{JOINER}){LETTER}+)*(?:['’׳]|-(?= ))?"
 REPEATED = r"[.!?]{2,}|([*=_~$\-–—])\1+"
 TOKEN = regex.compile(rf"(?V1){ADDRESS}|{INITIALS}|{WORD}|{REPEATED}|(?=\S)\X(?<=\S)|\S")
