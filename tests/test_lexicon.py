@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from corpora import write
+from corpora import english_corpus, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -205,3 +205,33 @@ def test_the_page_has_the_packages_method():
     assert page.neighbour_vectors(text).equals(methods.neighbour_vectors(text))
     chosen = page.covering_sentences(text, text.word, 60)
     assert chosen.equals(methods.covering_sentences(text, text.word, 60)) and len(chosen) == 60
+
+
+@pytest.mark.parametrize("with_text", [True, False])
+def test_a_list_that_grew_with_the_corpus_does_not_know_the_scored_words(with_text):
+    corpus = english_corpus(60).assign(language="xx", split="train").drop(columns="ner")
+    corpus["word"] = corpus.word.where(corpus.pos != "VERB", "did" + corpus.sentence.astype("str"))
+    corpus.loc[corpus.sentence >= 40, "split"] = "dev"
+    listed = load_word_list(dict(zip(corpus.word, corpus.pos, strict=True)))
+    text = load_text([f"Anna {stem} Paris" for stem in STEMS], encoder="minilm")
+    with pytest.warns(match="as if it grew with the corpus"):
+        kept = set(listed.for_scoring(corpus, text if with_text else None).entries.word)
+    assert {"Anna", "."} <= kept and not any(word.startswith("did") for word in kept)
+
+
+def test_a_list_that_knows_new_text_as_well_is_scored_whole():
+    listed = load_word_list(LIST)
+    assert listed.for_scoring(CORPUS, load_text(RAW, encoder="minilm")) is listed
+
+
+def test_a_list_that_grew_with_the_corpus_does_not_raise_the_estimate(cli, tiny_encoder):
+    corpus = language(45, "train", False)
+    write(Path("mine"), corpus, "pos")
+    corpus[["word", "pos"]].to_csv("list", sep="\t", index=False, header=False)
+    estimates = []
+    for more in [], ["--word-list", "list"]:
+        said = cli(
+            "train-tagger", "--train", "mine", "--encoder", tiny_encoder, "--out", "t", *more
+        )
+        estimates.append(float(said.stdout.partition("accuracy ")[2].partition("%")[0]))
+    assert abs(estimates[1] - estimates[0]) < 5 and estimates[1] < 90

@@ -13,6 +13,7 @@ from compound_lib.tagging._frozen.learner import Frozen
 from compound_lib.tagging._lexicon.loading import NO_CORPUS, read_lexicon
 from compound_lib.tagging._lexicon.raw_text import RawText
 from compound_lib.tagging._lexicon.sources import Source
+from compound_lib.tagging._lexicon.word_list import WordList
 from compound_lib.tagging._model import FORMAT, KIND, FittedTagger
 from compound_lib.tagging._provenance import licences_in_words, sources_of
 from compound_lib.tagging._sources import read_inputs
@@ -129,7 +130,13 @@ def train_tagger(
     learner = choose_learner(encoder, vectors, fine_tune, verbose=True, tasks=len(tasks))
     _say_what_is_learnt(setup, sources)
 
-    model, scored, note = _train_and_score(learner, corpus, sources, setup, seed)
+    raw = next((own for own in sources.values() if isinstance(own, RawText)), None)
+    lists = {name: own for name, own in sources.items() if isinstance(own, WordList)}
+    fair = {name: own.for_scoring(corpus, raw) for name, own in lists.items()}
+    is_fair = all(fair[name] is lists[name] for name in lists)
+    to_score = setup if is_fair else combine(corpus, sources | fair, quiet=True, outputs=tasks)
+    model, scored, note = _train_and_score(learner, corpus, sources, to_score, seed)
+    model = model if is_fair else learner.fit(setup, seed)
     options = {"encoder": encoder, "vectors": vectors, "fine_tune": fine_tune, "random_state": seed}
     replace(model, parameters=options).save(out)
     if scored:

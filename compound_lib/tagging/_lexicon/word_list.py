@@ -1,17 +1,21 @@
 """A list of words and their classes, as a source for a tagger."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from compound_lib._errors import warn
 from compound_lib._files.archives import Arrays
+from compound_lib.tagging._lexicon.grown import is_echo
 from compound_lib.tagging._lexicon.methods import covering_sentences
 from compound_lib.tagging._lexicon.raw_text import Covering, RawText
 from compound_lib.tagging._lexicon.tables import by_affixes, own_rows, table_of
 from compound_lib.tagging._tag_sets import STANDARD_SETS, standard_set
+from compound_lib.tagging.corpora import label_columns
 
 CLASSES = 40  # the commonest, of all lists together, are told to the network
 GAIN = 20  # the size of a class beside the numbers of the encoder, which are far more
@@ -69,6 +73,17 @@ class WordList:
     def table(self) -> Arrays:
         common = self.entries["class"].value_counts().index[:CLASSES]
         return table_of_classes(self.entries, common)
+
+    def for_scoring(self, corpus: pd.DataFrame, text: RawText | None = None) -> Self:
+        """The list as it would be without the corpus's train and dev: as a rule, just the same."""
+        words = corpus[corpus.split != "test"].dropna(subset=label_columns(corpus), how="all")
+        if words.empty or not (echoes := is_echo(self.entries.word, words, text)).any():
+            return self
+        warn(
+            f"{self.name} knows your corpus's rare words far better than new words, as if it grew "
+            f"with the corpus. So {echoes.sum():,} entries are left out while the tagger is scored."
+        )
+        return replace(self, entries=self.entries[:1] if echoes.all() else self.entries[~echoes])
 
     def in_tags(self, tags: pd.Series) -> pd.DataFrame | None:
         """The entries, spelt as these tags are, if the classes are of their tag set."""
