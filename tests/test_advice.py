@@ -135,3 +135,8 @@ def test_trials_need_not_be_in_alphabetical_order():
     advice = Advice(draws, 10)
     assert advice.in_words("accuracy", "domain").startswith("Yes: use b.")
     assert advice.in_words("accuracy", "relation").startswith("No")
+
+
+def test_the_answer_has_each_candidates_figure():
+    draws = pd.DataFrame({"alone": 80.0, "with list": [85.3, *range(70, 100)], "shuffled list": 80})
+    assert "No clear effect: list, +5.3 points" in Advice(draws, 10).in_words("accuracy")

@@ -121,8 +121,9 @@ class Advice:
             for name, row in table[table.verdict.isin([HELPS, HURTS])].iterrows()
         ]
         for verdict in SMALL, UNCLEAR:
-            if names := table.index[table.verdict == verdict].tolist():
-                said.append(f"{verdict.capitalize()}: {'; '.join(names)}.")
+            rows = table[table.verdict == verdict].iterrows()
+            if figures := [f"{name}, {in_points(row)}" for name, row in rows]:
+                said.append(f"{verdict.capitalize()}: {'; '.join(figures)}.")
         smallest = self.smallest(*trial)  # it is 0 if the models always agree, which shows nothing
         if (table.verdict == UNCLEAR).any() and 0.05 <= smallest < np.inf:
             said.append(
