@@ -47,7 +47,7 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     print(f"Saved {out}")
 
 
-def predict(path: Path, compounds: Sequence[str], file: Path | None, top: int) -> Iterator[str]:
+def predict(path: Path, file: Path | None, compounds: Sequence[str], top: int) -> Iterator[str]:
     """The table of predictions, part by part."""
     pairs = [split_compound(text, "Put each compound in quotes") for text in compounds]
     typed = pd.DataFrame(pairs, columns=["left", "right"])

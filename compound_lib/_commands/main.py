@@ -60,33 +60,33 @@ def main(ctx: click.Context) -> None:
         ctx.call_on_close(lambda: signal.signal(signal.SIGINT, usual))
 
 
-def refuse_to_replace(out: Path | None, *inputs: Path | None) -> None:
-    """Before any work: the output must take the place of no input, and of no saved model."""
+def refuse_to_replace(out: Path | None, force: bool, given: Path | None) -> None:
+    """Before any work. Even by `force`, the output replaces no input and no saved model."""
     from compound_lib._files.archives import description_of
     from compound_lib._files.tables import WORKBOOKS, split_sheet
 
-    if out is None:
-        return
-    if out.suffix.lower() in WORKBOOKS:
+    if out and out.suffix.lower() in WORKBOOKS:
         raise InputError(f"{out} would hold text, and no workbook. Choose a name such as out.tsv.")
-    read = (split_sheet(path)[0] for path in inputs if path)
-    if out.exists() and (description_of(out) or any(p.exists() and p.samefile(out) for p in read)):
+    if not (out and out.exists()):
+        return
+    if description_of(out) or (given and split_sheet(given)[0].resolve() == out.resolve()):
         raise InputError(f"{out} is an input or a saved model. Choose another name for --out.")
+    if not force:
+        raise InputError(f"{out} exists. Choose another name for --out, or add --force.")
 
 
 def emit(parts: Iterable[str], out: Path | None, encoding: str = "utf-8") -> None:
-    """To the file, whole or not at all and with LF on any system; or else to standard output."""
-    from compound_lib._files.text import replacing, write_out
+    from compound_lib._files.text import write_out, write_text
 
-    if out is None:
+    if out:
+        write_text(out, parts, encoding)
+    else:
         for part in parts:
             write_out(part)
-        return
-    with replacing(out) as draft, draft.open("w", encoding=encoding, newline="\n") as file:
-        file.writelines(parts)
 
 
 out_option = click.option("--out", metavar="FILE", type=Path, help="Write here, and print nothing.")
+force_option = click.option("--force", is_flag=True, help="Let --out replace a file.")
 words_option = click.option("--words", metavar="COLUMN", help="The words, if that needs saying.")
 
 
@@ -169,15 +169,14 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
 @click.option("--file", metavar="F", type=Path, help="One compound a line, or a table.")
 @click.option("--top", default=1, metavar="K", type=click.IntRange(1), help="Relations to list.")
 @out_option
-def predict(
-    model: Path, compounds: tuple[str, ...], file: Path | None, top: int, out: Path | None
-) -> None:
+@force_option
+def predict(model: Path, file: Path | None, out: Path | None, force: bool, **options: Any) -> None:
     """Print the likeliest relations of compounds, as TSV."""
     from compound_lib._commands import compounds as commands
     from compound_lib._files.text import FOR_EXCEL
 
-    refuse_to_replace(out, file)
-    emit(commands.predict(model, compounds, file, top), out, FOR_EXCEL)
+    refuse_to_replace(out, force, file)
+    emit(commands.predict(model, file, **options), out, FOR_EXCEL)
 
 
 @main.command("train-tagger")
@@ -229,11 +228,12 @@ def train_tagger(**options: Any) -> None:
     "alone. text or columns: if FILE could be either.",
 )
 @out_option
-def tag(model: Path, file: Path, out: Path | None, **options: Any) -> None:
+@force_option
+def tag(model: Path, file: Path, out: Path | None, force: bool, **options: Any) -> None:
     """Print FILE with predicted tags. It may be running text."""
     from compound_lib._commands import tagging as commands
 
-    refuse_to_replace(out, file)
+    refuse_to_replace(out, force, file)
     emit([commands.tag(model, file, **options)], out)
 
 

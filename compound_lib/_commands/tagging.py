@@ -32,7 +32,9 @@ def _as_json_lines(file: TokenFile, found: Found, model: FittedTagger) -> str:
         sentence: dict[str, Any] = {"words": words[own]}
         for task, (tags, confidence) in found.items():
             if task == model.task:
-                sentence |= {"tags": [*tags[own]], "confidence": confidence[own].round(4).tolist()}
+                sentence["tags"] = [*tags[own]]
+                if model.is_calibrated:
+                    sentence["confidence"] = confidence[own].round(4).tolist()
             else:
                 sentence[task] = [*tags[own]]
             if are_entities(model.tasks[task].names):

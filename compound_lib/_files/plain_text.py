@@ -10,11 +10,11 @@ import regex
 from compound_lib._cutting.cutter import Cutter, Sentence
 from compound_lib._cutting.spacing import BLANKS, are_unspaced
 from compound_lib._errors import InputError, warn
-from compound_lib._files.token_columns import NOTE
 from compound_lib._files.token_file import Lines, TokenFile, cell_table
 from compound_lib._files.token_layout import TOKEN
 
 WAYS_TO_READ = "text", "lines", "paragraphs", "tokens"
+NOTE = regex.compile(r"# [\w.:]+( id)? = |# ?((sent_id|text) ?=|new(doc|par)\b)")  # not #love=all
 LONE_MARK = regex.compile(r"(?<!\S)[.,。，、،](?!\S)")
 ATTACHED_MARK = regex.compile(r"""(?m)\w[,،?!)”"](?!\S)|\w\.$|\w[。，、]|(?<!\S)[(“"]\w""")
 INNER_STOP = regex.compile(r"\w\. ")  # it may be an abbreviation's, and so says less

@@ -1,13 +1,15 @@
 """Reads a user's text file, and writes files and command output whole or not at all."""
 
 import io
+import shutil
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from pandas.io.common import get_handle
+from pandas.io.common import get_handle, infer_compression
 
 from compound_lib._errors import InputError
 
@@ -46,6 +48,18 @@ def read_text(path: Path, most_lines: int) -> str:
     return text.replace("\n\ufeff", "\n")  # where files were joined
 
 
+def write_text(path: Path, parts: Iterable[str], encoding: str = "utf-8") -> None:
+    """Whole or not at all, with LF on any system, and packed if its ending says so."""
+    packing: Any = {"method": infer_compression(path, "infer")}
+    if packing["method"] in ("zip", "tar"):
+        packing["archive_name"] = path.stem
+    with (
+        replacing(path) as draft,
+        get_handle(draft, "w", encoding=encoding, compression=packing) as file,
+    ):
+        file.handle.writelines(parts)
+
+
 def write_out(text: str) -> None:
     """To standard output, in UTF-8. One write may take only a part, as when a disk fills."""
     rest = memoryview(text.encode())
@@ -79,5 +93,6 @@ def replacing(path: Path) -> Iterator[Path]:
             message += " Is it open in another program?"
         raise InputError(message) from error
     finally:
+        shutil.rmtree(draft, ignore_errors=True)  # it may be a folder
         with suppress(OSError):
             draft.unlink()

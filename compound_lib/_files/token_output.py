@@ -136,7 +136,7 @@ def as_conllu(file: TokenFile, tags: Tags) -> str:
             own_tags = {} if at is None else tags
             lines.append(with_tags(cells, USUAL_COLUMNS, own_tags, own.start + (at or 0)))
         lines.append("")
-    return "\n".join(lines) + "\n"
+    return unicodedata.normalize("NFC", "\n".join(lines) + "\n")  # as UD asks
 
 
 def as_columns(file: TokenFile, tags: Tags) -> str:

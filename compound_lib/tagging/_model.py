@@ -64,6 +64,12 @@ class FittedTagger:
         return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt, text=text)
 
     @property
+    def is_calibrated(self) -> bool:
+        """Whether its probabilities were learnt from tagged sentences, and so can be quoted."""
+        trust = self.arrays.get("task/0/trust")  # fitting sets new and seen words apart
+        return trust is None or not np.array_equal(*trust)
+
+    @property
     def pieces(self) -> Pieces | None:
         return self.encoder.piece_starts
 
