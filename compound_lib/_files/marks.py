@@ -1,24 +1,23 @@
-"""What notebook 18 writes into a user's file, beside their own words and labels.
+"""What notebook 18 writes into a round's file, beside the user's own words and labels.
 
 In a table each mark is a column. In CoNLL-U the first two are keys of MISC, and the last a comment.
 """
 
 import re
 
-TO_DO = "to do"  # one of the three words below. Any other note there counts as the last
+TO_DO = "to do"  # one of the four words below. Any other note there counts as the last
 SUGGESTED = "suggested"
 SOURCE_TEXT = "chosen as"  # of a sentence that was added, as it stood in the unlabelled text
 LABEL = "label"
 CHECK = "check"
+CHECKED = "checked"  # what `check` becomes in the next round
 SKIP = "skip"
-ASKING = LABEL, CHECK  # these last for one round
 TO_DO_KEY = "ToDo"
 SOURCE_COMMENT = "# chosen_as = "
-OUR_KEY = re.compile(r"Suggested\w*|ToDo")
 # Columns that never hold labels. `confidence` and `context` are from the notebook's tables.
 NEVER_LABELS = re.compile(
     rf"(?i){SUGGESTED}( .+)?|{TO_DO}|{SOURCE_TEXT}|confidence|context"
-    rf"|misc:({OUR_KEY.pattern}|Spaces(After|Before))"
+    rf"|misc:(Suggested\w*|{TO_DO_KEY}(Note)?|Spaces(After|Before))"
 )
 
 

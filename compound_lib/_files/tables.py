@@ -18,6 +18,7 @@ from compound_lib._files.text import check_size
 
 SEPARATORS = "\t,;|"
 WORKBOOKS = (".xlsx", ".xlsm")
+TAGS_SHEET = "tags to choose from"  # hidden in a round's workbook, if a dropdown cannot hold them
 SPLITS = ("train", "dev", "test")
 SPLIT_NAMES = {split: split for split in SPLITS} | {
     "training": "train",
@@ -154,7 +155,7 @@ def sheet_as_text(path: Path, most_lines: int) -> str:
         raise InputError(f"Cannot read {file}: there is no such file.")
     sheets = {}
     for name, rows in read_sheets(file).items():
-        if name.lower() == (wanted or name).lower():
+        if name.lower() == (wanted or name).lower() and name != TAGS_SHEET:
             cells = [own for _, own in islice(rows, most_lines + 1)]
             if len(cells) > most_lines:
                 raise InputError(f"{file} has more than {most_lines:,} rows, which is the limit.")

@@ -19,6 +19,7 @@ LIST = re.compile(r"""[\[({]\s*(['"].*['"]|\S.*[,\s].*\S)\s*,?[\])}]""")
 ID = re.compile(r"\w{0,4}?\d+([\W_]\w?\d+)*")
 # Three words or more; or, where no spaces are written, a long text or one with a sentence's end.
 SENTENCE = re.compile(r"(\S+ +){2}.*|.{50,}|.*\w\S?[。！？।።]|.{3,} .*\w[.!?]")
+RUNNING_TEXT = re.compile(r"\w\W* \W*\w|\w[。！？।።]|^[^=]{50}|[a-z][!?]$|^[A-Z][a-z]{2,}\.$")
 
 
 def _holds(cells: pd.Series, kind: re.Pattern[str]) -> bool:
@@ -43,6 +44,18 @@ def _check_cells(file: TokenFile) -> None:
             f"{file.path}, line {errors.index[0]}: the word {errors.iloc[0]} is a spreadsheet's "
             f"error, like {len(errors):,} in all. {ADVICE}"
         )
+
+
+def refuse_dropped_text(file: TokenFile) -> None:
+    """Only the words of a file of columns are tagged. Nobody has said which those are."""
+    for at in file.cells.columns.drop(file.word_column):
+        is_text = file.cells[at].str.contains(RUNNING_TEXT)
+        if is_text.mean() > 0.1:
+            raise InputError(
+                f"{file.path}, line {is_text.idxmax()}: column {at} holds sentences, which would "
+                "be left out. To tag whole lines, give --read-as text. If the file has a word on "
+                "each line, give --read-as columns."
+            )
 
 
 def check_reading(file: TokenFile, tags: Collection[str] | None, chosen: bool) -> None:
@@ -93,18 +106,40 @@ def check_reading(file: TokenFile, tags: Collection[str] | None, chosen: bool) -
         raise InputError(f"{path} is all one sentence. End each sentence with a blank line.")
 
 
-def warn_of_new_tags(file: TokenFile, column: str, tags: pd.Series) -> None:
-    """Of those that stand only where notebook 18 asked for one, since they may be typing errors."""
-    if not file.has_suggestions(column, tags):
-        return
-    was_asked = file.to_do.isin(marks.ASKING)
-    if not was_asked.any() or not tags[~was_asked].count():
-        return
-    parts = tags.dropna()
+def new_tags(file: TokenFile, column: str, tags: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The tags that stand only in sentences where a round asked for some, and all the others.
+
+    Both are by line. Each feature counts as a tag, and an entity's tag is its type.
+    """
+    is_asked = file.suggestions(column).notna()
+    is_fresh = is_asked.groupby(file.sentences).transform("any")
+    parts = tags[~tags.isin([NOTHING, "O"])].dropna()
     if parts.str.fullmatch(FEATURE).all():
         parts = parts.str.split("|").explode()
-    is_new = was_asked[parts.index] & ~parts.isin([NOTHING, "O", *parts[~was_asked[parts.index]]])
-    new = parts[is_new].drop_duplicates()
-    if len(new):
-        listed = some_of(f"{tag} (line {line})" for line, tag in new.items())
+    elif are_entities(parts.unique()):
+        parts = parts.str[2:]
+    is_new = ~parts.isin(parts[~is_fresh[parts.index].to_numpy()])
+    return parts[is_new], parts[~is_new]
+
+
+def lack_of_labels(file: TokenFile, column: str, tags: pd.Series) -> str:
+    """What to say if a round asked for labels in this column and got none, or an empty text."""
+    is_asked = file.suggestions(column).notna() & (file.to_do.str.lower() == marks.LABEL)
+    if not is_asked.any() or tags[is_asked.to_numpy()].count():
+        return ""
+    return (
+        f"{file.path.name} brought no labels: the words marked `label` have none in {column}. "
+        "A tag under `suggested` is never read as one."
+    )
+
+
+def check_round(file: TokenFile, column: str, tags: pd.Series) -> None:
+    """Warns if a round of labelling brought no labels, or tags that may be typing errors."""
+    if (file.to_do == "").all():
+        return
+    if lack := lack_of_labels(file, column, tags):
+        warn(lack)
+    new, others = new_tags(file, column, tags)
+    if len(new) and len(others) and "lemma" not in column.lower():
+        listed = some_of(f"{tag} (line {line})" for line, tag in new.drop_duplicates().items())
         warn(f"{file.path}: these tags in {column} are new in this round, or typos: {listed}.")

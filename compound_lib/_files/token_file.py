@@ -34,6 +34,14 @@ def unescaped(value: str) -> str:
     return re.sub(r"\\([\\p])", lambda found: "|" if found[1] == "p" else "\\", value)
 
 
+def _values(cells: pd.Series, key: str) -> pd.Series:
+    """In cells such as those of MISC, the value of the key that this pattern matches, or NaN."""
+    pattern = re.compile(rf"(?:^|\|){key}=([^|]+)")
+    found = {cell: pattern.search(cell) for cell in cells.unique()}
+    values = {cell: unescaped(match[1]) for cell, match in found.items() if match}
+    return cells.map(values).astype(cells.dtype)
+
+
 def field_and_key(name: str, columns: Collection[str]) -> tuple[str, str]:
     """The two parts of a name such as feats:Case. A whole column has no key."""
     if name in columns:
@@ -102,27 +110,29 @@ class TokenFile:
     def column_of(self, name: str) -> int:
         return next(at for at, own in self.names.items() if own == name)
 
-    def _marked(self, heading: str) -> pd.Series:
+    def _marked(self, heading: str, key: str = "") -> pd.Series:
+        """What stands under one of our headings, or in CoNLL-U under a key of MISC."""
+        if self.conllu and "misc" in self.names.values():
+            return _values(self.cells[self.column_of("misc")], f"(?i:{key})").fillna("")
         headings = self.sheet.headings if self.sheet else {}
-        found = [self.cells[at] for at, name in headings.items() if name.lower() == heading]
+        found = [self.cells[at] for at, name in headings.items() if name.lower() == heading.lower()]
         return found[0] if found else pd.Series("", self.cells.index)
 
     @cached_property
     def to_do(self) -> pd.Series:
-        """What notebook 18 asked for each word, or an empty text."""
-        asked = self._marked(marks.TO_DO)
-        if self.conllu and "misc" in self.names.values():
-            misc = self.cells[self.column_of("misc")]
-            asked = misc.str.extract(rf"(?i)(?:^|\|){marks.TO_DO_KEY}=([^|]+)")[0].fillna("")
-        return asked.str.lower()
+        """The mark or the note that each word has from a round of labelling, or an empty text."""
+        return self._marked(marks.TO_DO, marks.TO_DO_KEY)
 
-    def has_suggestions(self, name: str, tags: pd.Series) -> bool:
-        """Whether notebook 18 asked for the column that has this name and these tags."""
-        if self.conllu and "misc" in self.names.values():
-            misc = self.cells[self.column_of("misc")]
-            return misc.str.contains(f"{marks.suggested_key(name)}=", regex=False).any()
-        suggested = self._marked(marks.suggested_heading(name, several=True).lower())
-        return (suggested != "").any() or self._marked(marks.SUGGESTED).isin(tags).any()
+    def suggestions(self, name: str) -> pd.Series:
+        """Those for a column, or NaN. Under the bare heading, they are for any that they fit."""
+        found = self._marked(marks.suggested_heading(name, True), marks.suggested_key(name))
+        bare = self._marked(marks.SUGGESTED, marks.SUGGESTED)
+        fitted = [
+            own for at, own in self.names.items() if bare[bare != ""].isin(self.cells[at]).any()
+        ]
+        if (found == "").all() and (name in fitted or not fitted):
+            found = bare
+        return found.mask(found == "")
 
     @cached_property
     def source_texts(self) -> pd.Series:
@@ -194,8 +204,7 @@ class TokenFile:
         column = self.column_of(field)
         cells = self.cells[column]
         if key:
-            cells = cells.str.extract(rf"(?:^|\|){re.escape(key)}=([^|]+)", expand=False)
-            cells = cells.map(unescaped, na_action="ignore").astype("str").where(cells.notna())
+            cells = _values(cells, re.escape(key))
         cells = cells.mask(cells.isin([NOTHING, ""]))
         self._check_labels(cells, name, column)
         tags = normalised(cells, self.starts, f"{self.path}, line")
@@ -270,6 +279,8 @@ class TokenFile:
         pairs = " ".join("/".join(map(str, pd.Series(row).fillna(NOTHING))) for row in first)
         labels = f", labels from {' and '.join(columns)}" if columns else ""
         sentences = counted(self.starts.sum(), "sentence")
+        if self.format == "text" and self.comments:
+            sentences += f" and {counted(len(self.comments), 'comment')} after #"
         return (
             f"Read {self.path.name} as {self.format}: {sentences}, "
             f"{counted(len(self.words), 'word')} from column {self.word_column}{labels}: {pairs} …"

@@ -12,7 +12,7 @@ from compound_lib._errors import InputError
 from compound_lib._files.plain_text import WAYS_TO_READ, is_prose, read_plain_text
 from compound_lib._files.tables import WORKBOOKS, sheet_as_text, split_sheet
 from compound_lib._files.text import read_text
-from compound_lib._files.token_checks import check_reading
+from compound_lib._files.token_checks import check_reading, refuse_dropped_text
 from compound_lib._files.token_columns import counting_steps, read_columns
 from compound_lib._files.token_file import FIELDS, Lines, Rows, TokenFile, cell_table
 from compound_lib._files.token_layout import TAG_LIKE, WORD_NAME, Layout, find_header, find_layout
@@ -235,4 +235,7 @@ def read_tokens(
     if words and file.conllu and words.lower() not in ("2", "form"):
         raise InputError(f"{path} is CoNLL-U, whose words are in column 2, not in {words!r}.")
     check_reading(file, tags, chosen=bool(words))
+    heading = file.sheet.headings[file.word_column] if file.sheet else "word"
+    if tags is not None and not (words or read_as or WORD_NAME.fullmatch(heading)):
+        refuse_dropped_text(file)
     return file

@@ -18,12 +18,11 @@ from compound_lib._cutting.cutter import Cutter, Sentence
 from compound_lib._errors import InputError, reading
 from compound_lib._files.downloads import published_file
 from compound_lib._files.tables import SPLITS, split_sheet
-from compound_lib._files.token_checks import warn_of_new_tags
+from compound_lib._files.token_checks import check_round
 from compound_lib._files.token_file import TokenFile
 from compound_lib._files.token_sentences import as_written
 from compound_lib._files.tokens import read_tokens
 from compound_lib._holding_out import divide
-from compound_lib.tagging._lemmas import is_lemma
 from compound_lib.tagging._published import LANGUAGES, PUBLISHED, identify, published_files
 from compound_lib.tagging.spans import sentence_starts
 
@@ -127,8 +126,7 @@ class CorpusFiles:
                 )
                 read.append(column if is_key else file.choose(None if alone else column, column))
                 words[name] = file.labels(read[-1])
-                if not is_lemma(read[-1]):  # new lemmas are to be expected
-                    warn_of_new_tags(file, read[-1], words[name])
+                check_round(file, read[-1], words[name])
             if self.name not in PUBLISHED.index and reading.isEnabledFor(logging.INFO):
                 reading.info(file.summary(*read))
             parts.append(words)

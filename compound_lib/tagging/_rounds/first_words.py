@@ -5,8 +5,8 @@ import math
 import pandas as pd
 
 from compound_lib._files.cells import write_text
-from compound_lib._files.text import replacing
-from compound_lib.tagging._rounds.labelling import folder_in, free_name, in_context
+from compound_lib.tagging._rounds.labelling import in_context
+from compound_lib.tagging._rounds.to_label import Request, as_bytes
 
 EXAMPLES = 3
 
@@ -31,8 +31,6 @@ def write_first_words(forms: pd.Series, text: pd.DataFrame, out: str | None) -> 
     for letter, width in zip("ABCDEF", [20, 12, 8, 60, 60, 60], strict=True):
         sheet.column_dimensions[letter].width = width
     sheet.freeze_panes = "C2"
-    folder = folder_in(out)
-    path = folder / f"{free_name(folder, 'words')}.xlsx"
-    with replacing(path) as draft:
-        sheet.parent.save(draft)
-    return f"{folder.name}/{path.name}"
+    request = Request(out, "words", rows)
+    request.write(request.folder / f"{request.name}.xlsx", as_bytes(sheet.parent))
+    return f"to_label/{request.name}.xlsx"

@@ -1,112 +1,35 @@
-"""The file of a round, for a corpus in any form but CoNLL-U."""
+"""The file of a round, for a corpus in any form but CoNLL-U: a new, plain workbook."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from compound_lib._files import marks
 from compound_lib._files.cells import write_text
-from compound_lib._files.tables import WORKBOOKS, split_sheet
-from compound_lib._files.text import replacing
+from compound_lib._files.tables import TAGS_SHEET, WORKBOOKS, split_sheet
 from compound_lib._files.token_file import TokenFile
 from compound_lib._files.token_output import text_of
 from compound_lib._files.token_sentences import sentences_in
+from compound_lib.tagging._rounds.their_workbook import take_over
+from compound_lib.tagging._rounds.to_label import as_bytes
 
 COLOURS = {marks.LABEL: "FFF2A8", marks.CHECK: "FFC99B"}
+LONGEST_LIST = 255  # characters that a dropdown can hold by itself
+Row = tuple[int | None, list[Any]]  # the index of its word if it has one, and its cells
 
 
-@dataclass
-class _Table:
-    """A user's corpus on one of openpyxl's sheets. `rows` has the row of each of its words."""
-
-    sheet: Any
-    header_rows: list[int]
-    rows: list[int]
-    width: int
-
-    def write(self, row: int, column: int, text: str) -> None:
-        write_text(self.sheet.cell(row, column), text)
-
-    def column(self, heading: str, width: int) -> int:
-        """The number of one of our columns. A missing one is added at the right."""
-        for at in range(1, self.width + 1):
-            found = self.sheet.cell(self.header_rows[0], at).value
-            if str(found).strip().lower() == heading.lower():
-                return at
-        self.width += 1
-        for row in self.header_rows:
-            self.write(row, self.width, heading)
-        self.sheet.column_dimensions[self.sheet.cell(1, self.width).column_letter].width = width
-        return self.width
-
-
-def _own_sheet(path: Path, has_header: bool) -> Any:
-    """A new first row would put formulas out of step, so with no header they become values."""
-    import openpyxl
-
-    file, wanted = split_sheet(path)
-    book = openpyxl.load_workbook(file, data_only=not has_header, rich_text=True)
-    named = [own for own in book.worksheets if not wanted or own.title.lower() == wanted.lower()]
-    book.active = next(own for own in named if any(map(any, own.values)))
-    return book.active
-
-
-def _add_header(file: TokenFile, table: _Table) -> None:
-    """With names under which the file's columns are read as they were."""
-    roles = file.sheet.roles if file.sheet else {}
-    for column, heading in (roles | file.names | {file.word_column: "word"}).items():
-        table.write(1, column, heading)
-    table.sheet.freeze_panes = "A2"
-
-
-def _opened(file: TokenFile) -> _Table:
-    """The user's own workbook, with its formats and other sheets; or a new one with their cells."""
-    import openpyxl
-
-    table = _Table(openpyxl.Workbook().active, [1], list(file.words.index), file.cells.shape[1])
-    if not file.sheet:
-        table.rows = list(_lay_out(file, table))
-        _add_header(file, table)
-        return table
-
-    if split_sheet(file.path)[0].suffix.lower() in WORKBOOKS:
-        table.sheet = _own_sheet(file.path, bool(file.sheet.header_line))
-    else:
-        with_words = dict(zip(table.rows, file.cells.to_numpy().tolist(), strict=True))
-        for row, texts in (with_words | file.sheet.other_rows).items():
-            for column, text in enumerate(texts, 1):
-                if text:
-                    table.write(row, column, text)
-
-    if file.sheet.header_line:  # it may come again, as in files that were joined
-        header = list(file.sheet.headings.values())
-        repeats = [row for row, texts in file.sheet.other_rows.items() if texts == header]
-        table.header_rows = repeats or [file.sheet.header_line]
-    else:
-        table.sheet.insert_rows(1)
-        for merged in table.sheet.merged_cells.ranges:
-            merged.shift(row_shift=1)
-        table.rows = [row + 1 for row in table.rows]
-        _add_header(file, table)
-    return table
-
-
-def _lay_out(file: TokenFile, table: _Table) -> Iterator[int]:
-    """Writes a file that has no rows of its own, such as JSON lines. Yields each word's row."""
-    rows = count(2)
-    cells = file.cells.to_numpy().tolist()
+def _their_rows(file: TokenFile) -> Iterator[Row]:
+    words = list(enumerate(file.cells.to_numpy().tolist()))
+    if file.sheet:
+        by_line: dict[int, Row] = dict(zip(file.words.index, words, strict=True))
+        by_line |= {line: (None, cells) for line, cells in file.sheet.other_rows.items()}
+        yield from (by_line[line] for line in sorted(by_line))
+        return
     for comments, own in sentences_in(file):
-        for comment in comments:
-            table.write(next(rows), 1, comment)
-        for texts, row in zip(cells[own], rows, strict=False):
-            for column, text in enumerate(texts, 1):
-                table.write(row, column, text)
-            yield row
-        next(rows)
+        yield from ((None, [comment]) for comment in comments)
+        yield from [*words[own], (None, [])]
 
 
 def _next_number(cells: pd.Series) -> int | None:
@@ -117,70 +40,121 @@ def _next_number(cells: pd.Series) -> int | None:
     return int(filled.str.extract("([0-9]+)$")[0].astype(int).max()) + 1
 
 
-def _add_sentences(file: TokenFile, table: _Table, new: pd.DataFrame, name: str) -> dict[int, int]:
-    """Below the user's rows, and numbered as theirs are. Returns each word's row."""
+def _new_rows(file: TokenFile, new: pd.DataFrame, name: str, header: list[str]) -> Iterator[Row]:
+    """The sentences that are added, numbered as the user's are."""
     roles = file.sheet.roles if file.sheet else {}
     firsts = {column: _next_number(file.cells[column]) for column in roles}
     runs_on = {column: file.cells[column].is_unique for column in roles}  # through all sentences
     taken = {text for column in roles for text in file.cells[column].unique()}
     ids = (f"{name}-{n}" for n in count(1) if f"{name}-{n}" not in taken)
-    source_column = table.column(marks.SOURCE_TEXT, 40)
-    filled = [row[0].row for row in table.sheet.rows if any(c.value is not None for c in row)]
-    row = filled[-1]
-    rows: dict[int, int] = {}
     for number, (_, sentence) in enumerate(new.groupby("sentence", sort=False)):
         if "sentence" not in roles.values():
-            row += 1  # an empty one ends the sentence before
+            yield None, []
         own_id = next(ids)
-        table.write(row + 1, source_column, text_of(sentence.as_written.tolist()))
         for position, (index, word) in enumerate(sentence.word.items(), 1):
-            row += 1
-            for column in file.names:
-                table.write(row, column, "")  # so that what is typed there stays text
-            table.write(row, file.word_column, word)
+            cells = {file.word_column: word}
+            if position == 1:
+                cells[header.index(marks.SOURCE_TEXT) + 1] = text_of(sentence.as_written.tolist())
             for column, role in roles.items():
                 first = firsts[column]
-                values = {
+                running = new.index.get_loc(index)
+                cells[column] = {
                     "split": "train",
                     "document": name if first is None else first,
                     "sentence": own_id if first is None else first + number,
-                    "position": first + len(rows) if first and runs_on[column] else position,
-                }
-                table.sheet.cell(row, column, values[role])
-            rows[index] = row
-    return rows
+                    "position": first + running if first and runs_on[column] else position,
+                }[role]
+            yield index, [cells.get(column, "") for column in range(1, len(header) + 1)]
 
 
-def write_workbook(
-    file: TokenFile, words: pd.DataFrame, suggested: pd.DataFrame, path: Path, name: str
-) -> pd.Series:
-    """Like `write_conllu`, with our marks in columns at the right. Returns each word's row."""
+def _table(
+    file: TokenFile, new: pd.DataFrame, name: str, ours: list[str]
+) -> tuple[list[Row], int, list[str]]:
+    """All the rows, the number of the header's, and the headings in lower case."""
+    rows = list(_their_rows(file))
+    while rows and rows[-1][0] is None and not any(rows[-1][1]):
+        rows.pop()
+    top = file.sheet.header_line if file.sheet else 0
+    if not top:  # with these names, the columns are read as they were
+        names = (file.sheet.roles if file.sheet else {}) | file.names | {file.word_column: "word"}
+        rows.insert(0, (None, [names.get(column, "") for column in file.cells]))
+    theirs = list(file.sheet.headings.values()) if top and file.sheet else rows[0][1]
+    lower = [heading.lower() for heading in theirs]
+    header = theirs + [heading for heading in ours if heading.lower() not in lower]
+    top = top or 1
+    for number, (index, cells) in enumerate(rows, 1):
+        if number == top or (index is None and cells == theirs):  # as in files that were joined
+            rows[number - 1] = None, header
+    header = [heading.lower() for heading in header]
+    return [*rows, *_new_rows(file, new, name, header)], top, header
+
+
+def _add_dropdown(sheet: Any, cells: str, tags: Sequence[str]) -> None:
+    """It also accepts any other text."""
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    source = '"' + ",".join(tags) + '"'
+    if len(source) > LONGEST_LIST or not all(tag.replace("-", "").isalnum() for tag in tags):
+        book = sheet.parent
+        listed = book[TAGS_SHEET] if TAGS_SHEET in book else book.create_sheet(TAGS_SHEET)
+        listed.sheet_state = "hidden"
+        first = listed.max_row + 1
+        for row, tag in enumerate(tags, first):
+            write_text(listed.cell(row, 1), tag)
+        source = f"'{TAGS_SHEET}'!$A${first}:$A${listed.max_row}"
+    sheet.add_data_validation(DataValidation("list", source, allowBlank=True, sqref=cells))
+
+
+def round_in_workbook(
+    file: TokenFile,
+    words: pd.DataFrame,
+    suggested: pd.DataFrame,
+    name: str,
+    tags: Mapping[str, Sequence[str]],
+) -> tuple[bytes, pd.Series, list[str]]:
+    """Like `round_in_conllu`, with a dropdown of each column's `tags`; and what stays behind."""
+    import openpyxl
+    from openpyxl.comments import Comment
     from openpyxl.styles import PatternFill
+    from openpyxl.utils import get_column_letter as letter
 
-    table = _opened(file)
-    headings = {c: marks.suggested_heading(c, suggested.shape[1] > 1) for c in suggested}
-    columns = {column: table.column(heading, 16) for column, heading in headings.items()}
-    to_do = table.column(marks.TO_DO, 8)
-    earlier = file.sheet.headings if file.sheet else {}
-    stale = [at for at, heading in earlier.items() if heading.lower().startswith(marks.SUGGESTED)]
-    for row, asked in zip(table.rows, file.to_do, strict=True):
-        if asked in marks.ASKING:
-            table.sheet.cell(row, to_do).fill = PatternFill()
-            for column in to_do, *stale:
-                table.write(row, column, "")
+    headings = [marks.suggested_heading(column, suggested.shape[1] > 1) for column in suggested]
+    ours = [*headings, marks.TO_DO, marks.SOURCE_TEXT]
+    table, top, header = _table(file, words[words.is_new], name, ours)
+    sheet = openpyxl.Workbook().active
+    for row, (_, cells) in enumerate(table, 1):
+        for column, text in enumerate(cells, 1):
+            if isinstance(text, int):
+                sheet.cell(row, column, text)
+            else:
+                write_text(sheet.cell(row, column), text)  # what is typed there stays text too
+    left_behind = []
+    if split_sheet(file.path)[0].suffix.lower() in WORKBOOKS and file.sheet:
+        left_behind = take_over(file, sheet, shift=0 if file.sheet.header_line else 1)
 
-    rows = {index: table.rows[index] for index in words.index[~words.is_new]}
-    rows |= _add_sentences(file, table, words[words.is_new], name)
-    for index, asked in words.to_do[words.to_do != ""].items():
-        table.write(rows[index], to_do, asked)
-        if asked in COLOURS:
-            table.sheet.cell(rows[index], to_do).fill = PatternFill("solid", COLOURS[asked])
-        for column, tag in suggested.loc[index].dropna().items():
-            table.write(rows[index], columns[column], tag)
+    rows = pd.Series({index: row for row, (index, _) in enumerate(table, 1)})[words.index]
+    *columns, to_do, _ = [header.index(heading.lower()) + 1 for heading in ours]
+    for row, word, guesses in zip(
+        rows, words.itertuples(), suggested.fillna("").to_numpy(), strict=True
+    ):
+        for column, text in zip([*columns, to_do], [*guesses, word.to_do], strict=True):
+            write_text(sheet.cell(row, column), text)
+        mark = sheet.cell(row, to_do)
+        if word.to_do in COLOURS:
+            mark.fill = PatternFill("solid", COLOURS[word.to_do])
+        elif str(mark.fill.fgColor.rgb).endswith(tuple(COLOURS.values())):  # of the last round
+            mark.fill = PatternFill()
+        if word.note:
+            earlier = f"{mark.comment.text}\n" if mark.comment else ""
+            mark.comment = Comment(earlier + word.note, "")
 
-    first = min((rows[index] for index in words.index[words.to_do == marks.LABEL]), default=1)
-    view = table.sheet.sheet_view.pane or table.sheet.sheet_view
-    view.topLeftCell = f"A{max(first - 3, table.header_rows[0] + 1)}"  # where the work begins
-    with replacing(path) as draft:
-        table.sheet.parent.save(draft)
-    return pd.Series(rows, dtype=int)
+    for task, own in tags.items():
+        at = letter(file.column_of(task))
+        _add_dropdown(sheet, f"{at}{top + 1}:{at}{len(table)}", own)
+    for heading in ours:
+        sheet.column_dimensions[letter(header.index(heading.lower()) + 1)].width = 16
+    sheet.auto_filter.ref = f"A{top}:{letter(len(header))}{len(table)}"
+    sheet.freeze_panes = f"A{top + 1}"
+    first = min(rows[words.to_do == marks.LABEL], default=0)
+    sheet.sheet_view.pane.topLeftCell = f"A{max(first - 3, top + 1)}"  # where the work begins
+    return as_bytes(sheet.parent), rows, left_behind

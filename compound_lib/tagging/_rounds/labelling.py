@@ -1,39 +1,24 @@
-"""The words that a round of labelling can ask for, and where its file goes."""
+"""The words that a round of labelling can ask for, and the marks that its file gets."""
 
-import shutil
 from collections.abc import Iterable, Mapping
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
 from compound_lib._errors import InputError
 from compound_lib._files import marks
-from compound_lib._files.tables import split_sheet
-from compound_lib._files.token_file import TokenFile, field_and_key
+from compound_lib._files.token_file import TokenFile
 from compound_lib.tagging._lemmas import is_lemma
 from compound_lib.tagging._lexicon.sources import Source
-from compound_lib.tagging._rounds.in_conllu import write_conllu
-from compound_lib.tagging._rounds.in_workbook import write_workbook
+from compound_lib.tagging._lexicon.word_list import WordList
+from compound_lib.tagging._rounds.saving import Round, save_round
+from compound_lib.tagging._rounds.typos import likely_typos
 from compound_lib.tagging._running_text import is_address, is_among, is_junk, sentences_written
 from compound_lib.tagging.corpora import AS_WRITTEN, label_columns
 from compound_lib.tagging.setup import combine, sentence_texts
 from compound_lib.tagging.spans import sentence_starts
 
 CONTEXT = 6  # words on each side
-
-
-class Round(NamedTuple):
-    """`file` is the one to fill in, in the `fields` named, and `data` is what to give next time.
-
-    `rows` has the row there of each of the user's words, and of each word that was added.
-    """
-
-    file: str
-    data: str
-    fields: str
-    rows: pd.Series
 
 
 def in_context(words: pd.DataFrame, places: Iterable[int]) -> list[str]:
@@ -55,19 +40,11 @@ def _as_file(corpus: pd.DataFrame) -> TokenFile:
     return TokenFile(Path(), "table", cells, pd.Series(sentence_starts(corpus)), 1, names)
 
 
-def _passed_over(words: pd.DataFrame, to_do: pd.Series, has_gap: pd.Series) -> pd.Series:
-    """The words that the last round asked for, and were left empty on the way to a later one."""
-    was_asked = to_do == marks.LABEL
-    is_done = was_asked & ~has_gap
-    sentence = pd.Series(sentence_starts(words).cumsum(), words.index)
-    return was_asked & has_gap & (sentence <= sentence[is_done].max())
-
-
 class Labelling:
     """The `pool` has the corpus's training words, and then those of the `unlabelled` text.
 
-    A word there `is_open` if it lacks a label for one of the `tasks`, and may be asked for.
-    `labels` has the same rows, and `skipped` counts the words that are skipped from now on.
+    A word there `is_open` if it lacks a label for one of the `tasks`, and may be asked for. One
+    that `is_skipped` or `is_checked` is never doubted. `labels` has the same rows.
     The `setup` has the corpus with any `sources`.
     `files` are those of the corpus, by split, and `columns` has each task's name in them.
     """
@@ -83,6 +60,7 @@ class Labelling:
     ) -> None:
         corpus = corpus if files else corpus.query("split == 'train'").reset_index(drop=True)
         self.tasks = label_columns(corpus)
+        self._lists = [own for own in (sources or {}).values() if isinstance(own, WordList)]
         self.tag_tasks = [task for task in self.tasks if not is_lemma(task)]
         self.setup = combine(corpus, sources, quiet=True, outputs=self.tasks)
         self._files = files or {"train": _as_file(corpus)}
@@ -94,15 +72,28 @@ class Labelling:
             raise InputError(f"{file.path} has no MISC column for the suggestions. Add one.")
 
         self.train = corpus[corpus.split == "train"]
-        to_do = pd.Series(file.to_do.to_numpy()[self.train.index], self.train.index)
-        has_gap = self.train[self.tasks].isna().any(axis=1)
-        self._passed_over = _passed_over(self.train, to_do, has_gap)
-        self.skipped = int(self._passed_over.sum())
-        yours = self.train[["sentence", "word"]].assign(is_new=False, is_open=has_gap)
-        yours["is_skipped"] = self._passed_over | ~to_do.isin(["", *marks.ASKING])
-        self.pool = pd.concat([yours, self._new_words(corpus, unlabelled)])
+        self._notes = file.to_do.reset_index(drop=True)[self.train.index]
+        self._earlier = pd.DataFrame(index=self.train.index)  # the suggestions that the file has
+        for task, column in self._columns.items():
+            self._earlier[task] = file.suggestions(column).reset_index(drop=True)
+        self.pool = pd.concat([self._own_words(), self._new_words(corpus, unlabelled)])
         self.labels = self.train[self.tasks].reindex(self.pool.index)
         self.pool["is_open"] &= ~self._never_asked()
+        self.skipped = int((self.pool.is_skipped & self.labels.isna().any(axis=1)).sum())
+
+    def _own_words(self) -> pd.DataFrame:
+        """A user who has looked at a label may also delete our mark, and leave our suggestion."""
+        to_do = self._notes.str.lower()
+        labels = self.train[self.tasks]
+        is_overruled = (self._earlier.notna() & labels.notna() & (self._earlier != labels)).any(
+            axis=1
+        )
+        return self.train[["sentence", "word"]].assign(
+            is_new=False,
+            is_open=labels.isna().any(axis=1),
+            is_skipped=~to_do.isin(["", marks.LABEL, marks.CHECK, marks.CHECKED]),
+            is_checked=to_do.isin([marks.CHECK, marks.CHECKED]) | (is_overruled & (to_do == "")),
+        )
 
     def _new_words(self, corpus: pd.DataFrame, text: pd.DataFrame | None) -> pd.DataFrame | None:
         """Each sentence once, without junk and without those that the corpus has in any split."""
@@ -113,18 +104,15 @@ class Labelling:
         is_first = text.sentence == text.sentence.groupby(sentence_texts(text)).transform("first")
         new = text[is_first & ~is_among(text, known) & ~is_junk(text, self.train)]
         new = new[["sentence", "word", AS_WRITTEN]].set_axis(len(corpus) + pd.RangeIndex(len(new)))
-        return new.assign(is_new=True, is_open=True, is_skipped=False)
+        return new.assign(is_new=True, is_open=True, is_skipped=False, is_checked=False)
 
     def _never_asked(self) -> pd.Series:
-        """A word that is skipped; its form elsewhere, if that never got a label; and junk."""
+        """A word that the user has marked to skip, and junk."""
         pool = self.pool
-        forms = pool.word.str.lower()
-        has_label = self.labels.notna().any(axis=1)
-        skipped_forms = set(forms[pool.is_skipped]) - set(forms[has_label])
-        is_begun = has_label.groupby(pool.sentence).transform("any")
+        is_begun = self.labels.notna().any(axis=1).groupby(pool.sentence).transform("any")
         is_own_junk = pd.Series(is_junk(self.train, self.train), self.train.index)
         is_own_junk = is_own_junk.reindex(pool.index, fill_value=False) & ~is_begun
-        return pool.is_skipped | forms.isin(skipped_forms) | is_own_junk | is_address(pool.word)
+        return pool.is_skipped | is_own_junk | is_address(pool.word)
 
     def in_context(self, words: pd.DataFrame, saved: Round) -> pd.DataFrame:
         """Words of the pool by their file and row, each with the `context` of its neighbours."""
@@ -132,21 +120,37 @@ class Labelling:
         table = words.assign(context=context, file=Path(saved.file).name)
         return table.assign(row=saved.rows[words.index].to_numpy()).set_index(["file", "row"])
 
+    def _typos(self) -> pd.DataFrame:
+        """With a `task` and a `suggested` tag, as slips have."""
+        listed = [name for own in self._lists for name in own.entries["class"].unique()]
+        found = [pd.DataFrame(columns=["task", "suggested", "label"])]
+        for task in self.tag_tasks:
+            meant = likely_typos(self._files["train"], self._columns[task], listed)
+            own = pd.DataFrame({"task": task, "suggested": meant, "label": self.train[task]})
+            found.append(own.dropna())
+        typos = pd.concat(found)
+        was_seen = self._notes.str.lower().isin([marks.CHECK, marks.CHECKED, marks.SKIP])
+        return typos[~was_seen[typos.index].to_numpy()]
+
     def _with_marks(
-        self, chosen: pd.Index, suggested: pd.DataFrame, slips: pd.DataFrame
+        self, chosen: pd.Index, suggested: pd.DataFrame, doubted: pd.DataFrame
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The words of the round's file, and their suggestions. The most useful new ones lead."""
         pool = self.pool
         rank = {name: at for at, name in enumerate(pool.sentence[chosen].unique())}
         new = pool[pool.is_new & pool.sentence.isin(rank)]
         new = new.sort_values("sentence", key=lambda names: names.map(rank), kind="stable")
-        words = pd.concat([pool[~pool.is_new], new]).assign(to_do="")
-        words.loc[self.train.index[self._passed_over], "to_do"] = marks.SKIP
-        words.loc[slips.index, "to_do"] = marks.CHECK
+        words = pd.concat([pool[~pool.is_new], new])
+        notes = self._notes.reindex(words.index).where(words.is_skipped, "")
+        words["to_do"] = notes.mask(words.is_checked, marks.CHECKED)
         words.loc[chosen, "to_do"] = marks.LABEL
-        tags = suggested.loc[chosen].where(self.labels.loc[chosen].isna())
-        tags = tags.reindex(words.index).astype(object)
-        for task, own in slips.groupby("task"):
+        words.loc[doubted.index, "to_do"] = marks.CHECK
+        words["note"] = notes.where(words.to_do != notes, "")
+
+        # An open word keeps what it has under `suggested`, since the user may have typed that.
+        tags = self._earlier.astype(object).combine_first(suggested.loc[chosen].astype(object))
+        tags = tags.reindex(words.index)[self.tasks].where(self.labels.isna())
+        for task, own in doubted[doubted.suggested != ""].groupby("task"):
             tags.loc[own.index, task] = own.suggested
         return words, tags.rename(columns=dict(self._columns))
 
@@ -156,55 +160,13 @@ class Labelling:
         """Writes the round's file into the folder to_label, in `out` or here, under a new name.
 
         `suggested` has each task's tags for the pool, and `slips` a `task` and `suggested` tag.
-        A corpus with a file for each split gets a folder, with copies of its dev and test.
         """
-        file = self._files["train"]
-        folder = folder_in(out)
-        name = free_name(folder, "round", _rounds_before(file) + 1)
-        ending = ".conllu" if file.conllu else ".xlsx"
-        place = f"{name}/train{ending}" if len(self._files) > 1 else name + ending
-        write = write_conllu if file.conllu else write_workbook
-        rows = write(file, *self._with_marks(chosen, suggested, slips), folder / place, name)
-        for split, other in self._files.items():
-            if split != "train":
-                _copy(other, folder / name / split)
-        sheet = split_sheet(file.path)[1]
-        data = f"{place}#{sheet}" if sheet and not file.conllu else place.partition("/")[0]
-        return Round(f"to_label/{place}", f"to_label/{data}", self._fields(), rows)
-
-    def _fields(self) -> str:
-        file = self._files["train"]
-        named = []
-        for column in self._columns.values():
-            field, key = field_and_key(column, file.names.values())
-            if not file.conllu:
-                named.append(f"the column {column}")
-            else:
-                named.append(f"{field.upper()}, as {key}=…" if key else field.upper())
-        return " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
-
-
-def folder_in(out: str | None) -> Path:
-    return Path(out or "").expanduser() / "to_label"
-
-
-def free_name(folder: Path, stem: str, first: int = 1) -> str:
-    """One that no file or folder there has, with any ending."""
-    taken = {path.name.partition(".")[0] for path in folder.glob("*")}
-    return next(f"{stem}_{number}" for number in count(first) if f"{stem}_{number}" not in taken)
-
-
-def _rounds_before(file: TokenFile) -> int:
-    """As the file's name tells, so that a round in another folder does not start again at 1."""
-    for part in file.path.stem, file.path.parent.name:
-        if part.startswith("round_") and part[6:].isdecimal():
-            return int(part[6:])
-    return 0
-
-
-def _copy(file: TokenFile, target: Path) -> None:
-    if file.conllu:
-        text = "\n".join(file.conllu.values())
-        target.with_suffix(".conllu").write_text(text, "utf-8", newline="")
-    else:
-        shutil.copyfile(file.path, f"{target}{''.join(file.path.suffixes[-2:])}")
+        typos = self._typos()
+        is_settled = self.pool.is_skipped | self.pool.is_checked
+        slips = slips.drop([*self.pool.index[is_settled], *typos.index, *chosen], errors="ignore")
+        words, tags = self._with_marks(chosen, suggested, pd.concat([slips, typos]))
+        in_use = {
+            self._columns[task]: sorted({*self.setup.labels(task).written} - {*typos.label})
+            for task in self.tag_tasks
+        }
+        return save_round(self._files, words, tags, in_use, typos.label, out)
