@@ -1,5 +1,6 @@
 """A user's loop: ask notebook 17, ask notebook 18, fill in its file, and train again."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -54,6 +55,8 @@ def test_the_answers_are_printed_and_the_other_column_is_tried(asked):
         "1,000 more words",
         "50 words of test",
         "the 2 words marked",
+        "go on from fieldwork/Zoë Private/out/to_label/round_1.xlsx",
+        "trained with more.txt",
     ):
         assert part in printed
     assert re.search(r"4\d of the 50 words scored are in sentences that the tagger learnt", printed)
@@ -96,11 +99,17 @@ def test_a_second_round_in_a_live_kernel_has_its_report_and_keeps_the_first(aske
         notebook.cells[1].source = edited
     nbclient.execute(notebook, kernel_manager_class=OwnPython, kernel_name="python3")
 
-    assert filled.read_bytes() == content and list(out.glob("earlier/*/taggers/best.tagger"))
+    assert filled.read_bytes() == content and (out / "taggers/best.tagger").exists()
+    assert [path.name for path in out.glob("earlier/*/notebooks/*")] == [
+        "18_what_to_label_next.ipynb"
+    ]
+    assert "On mine.tsv" in (out / "report.html").read_text("utf-8")
+    shown = json.dumps(notebook, ensure_ascii=False)
+    assert f"go on from {out}/to_label/round_2.xlsx" in shown and f"{out}/report.html" in shown
     assert "Read round_1.xlsx as columns" in notebook.cells[2].outputs[-1].data["text/html"]
     counts = [load_corpus(out / f"to_label/round_{n}.xlsx")["class"].count() for n in (1, 2)]
     assert counts == [load_corpus(asked[0] / "mine.tsv")["class"].count() + 1] * 2
-    assert "Open to_label/round_2.xlsx" in (out / "index.html").read_text("utf-8")
+    assert "Open out/to_label/round_2.xlsx" in (out / "index.html").read_text("utf-8")
     whole = (out / "report.html").read_text("utf-8")
     assert "Which labels look like slips?" in whole and "Private" not in whole
 

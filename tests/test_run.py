@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 from corpora import english_corpus, write
 from notebook_tools import assert_tables_compile, outputs, report_text
 
-from compound_lib import gather_results, open_question, open_study
+from compound_lib import Job, Run, gather_results, open_question, open_study
 from compound_lib._encoders.hub import MINILM, PINS
 from compound_lib._errors import InputError
 from compound_lib._notebook.notebooks import find_notebooks
@@ -130,15 +131,24 @@ def test_a_notebook_never_writes_over_the_users_files(tiny_vectors, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
-def test_any_change_of_a_parameter_moves_all_results_aside_whole(tiny_vectors, tmp_path):
+def test_a_change_of_a_parameter_moves_that_studys_results_and_no_others(tiny_vectors, tmp_path):
     given, table = {"data": "sample", "vectors": tiny_vectors, "out": tmp_path}, pd.DataFrame([1])
     open_study(given).table(table, "any_folds", "")
     open_study(given, folds=3).table(table, "three_folds", "")
-    open_question("q", epochs=3, out=tmp_path).table(table, "three_epochs", "")
-    assert len(list(tmp_path.glob("tables/*.csv"))) == 3
+    items = pd.DataFrame({"split": "test", "gold": [1, 2]})
+    for name in "q", "r":
+        question = open_question(name, epochs=3, out=tmp_path)
+        question.table(table, name, "")
+        question.finish([Run(Job(dict, predicted=np.array([1, 1])), name, "task", 0, items)])
     open_question("q", epochs=4, out=tmp_path)
-    (earlier,) = tmp_path.glob("earlier/*")
-    assert not list(tmp_path.glob("tables/*")) and len(list(earlier.glob("tables/*.csv"))) == 3
+    (of_q,) = tmp_path.glob("earlier/*")
+    assert [path.stem for path in of_q.glob("tables/*.csv")] == ["q"]
+    assert gather_results(of_q)[["model", "test_accuracy"]].values.tolist() == [["q", 50]]
+
+    open_study(given, folds=4)
+    (earlier,) = set(tmp_path.glob("earlier/*")) - {of_q}
+    assert [path.stem for path in tmp_path.glob("tables/*.csv")] == ["r"]
+    assert gather_results(tmp_path)[["model", "test_accuracy"]].values.tolist() == [["r", 50]]
     assert json.loads((earlier / "run.json").read_bytes())["parameters"]["folds"] == 3
     (earlier / "tables/any_folds.tex").unlink()
     assert gather_results(earlier, "any_folds")["0"].tolist() == [1]

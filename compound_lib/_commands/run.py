@@ -26,7 +26,7 @@ from compound_lib._notebook.notebooks import (
     question_of,
 )
 from compound_lib._notebook.parameters import NO_SETTING, RunParameters, like, refuse_unknown
-from compound_lib._notebook.report import answers_of, write_report
+from compound_lib._notebook.report import Page, write_report
 from compound_lib._notebook.study import Study
 from compound_lib.compounds._compound_study import CompoundParameters, CompoundStudy
 from compound_lib.tagging._parameters import TaggingParameters
@@ -75,7 +75,7 @@ def _open_studies(chosen: Mapping[Path, Values], given: Values) -> dict[Path, St
     for notebook, values in chosen.items():
         name = question_of(notebook)
         if name and is_on_taggers(notebook):
-            opened[notebook] = Question(name, TaggingParameters.read(values), "full" in values)
+            opened[notebook] = Question(name, TaggingParameters.read(values), values)
         elif name:
             opened[notebook] = CompoundStudy(
                 CompoundParameters.read(values), "folds" in values, name
@@ -100,8 +100,11 @@ def _train_ahead(study: Any, models: Iterable[str]) -> None:
             study.train(wanted)
 
 
-def _execute_all(values: Mapping[Path, Values], folder: ResultFolder, at_once: int) -> None:
-    """After a failure, those that have started may finish, and no other starts."""
+def _execute_all(
+    values: Mapping[Path, Values], targets: Mapping[Path, Path], at_once: int
+) -> dict[Path, list[str]]:
+    """Each one's answers. After a failure, those that are running may finish, and none starts."""
+    answers = {}
     failures: list[Exception] = []
 
     def one(notebook: Path) -> None:
@@ -111,7 +114,8 @@ def _execute_all(values: Mapping[Path, Values], folder: ResultFolder, at_once: i
         if at_once == 1:
             print(f"{notebook.stem} ...", file=sys.stderr)
         try:
-            execute(notebook, folder.path / "notebooks" / notebook.name, values[notebook])
+            executed = execute(notebook, targets[notebook], values[notebook])
+            answers[notebook] = Page(notebook.stem, executed).answers
             sys.stderr.write(f"{notebook.stem} done in {time.perf_counter() - start:.0f} s\n")
         except Exception as error:
             failures.append(error)
@@ -120,6 +124,7 @@ def _execute_all(values: Mapping[Path, Values], folder: ResultFolder, at_once: i
         list(pool.map(one, values))
     if failures:
         raise failures[0]
+    return answers
 
 
 def run_study(names: Sequence[str], given: Values) -> Path:
@@ -145,19 +150,22 @@ def run_study(names: Sequence[str], given: Values) -> Path:
         chosen[notebook] |= {name: like(own[name], given[name]) for name in own.keys() & given}
     studies = _open_studies(chosen, given)
     with folder.reserved():
+        targets = {}
+        answers = {}
         for notebook, study in studies.items():
-            study.open_folder(out, chosen[notebook])
+            targets[notebook] = study.open_folder(out, chosen[notebook]).add_notebook(notebook.name)
         values = {each: _to_pass(studies[each], chosen[each], given, out) for each in defaults}
-        ahead = {notebook: own for notebook in values if (own := models_of(notebook)) is not None}
+        ahead = {each: models for each in values if (models := models_of(each)) is not None}
         try:
             if ahead:  # these then only read their runs, and can do so side by side
                 _train_ahead(studies[next(iter(ahead))], chain(*ahead.values()))
                 latest_first = {notebook: values.pop(notebook) for notebook in reversed(ahead)}
-                _execute_all(latest_first, folder, min(len(ahead), common.jobs or usual_jobs()))
-            _execute_all(values, folder, 1)
+                at_once = min(len(ahead), common.jobs or usual_jobs())
+                answers = _execute_all(latest_first, targets, at_once)
+            answers |= _execute_all(values, targets, 1)
         finally:
             write_report(folder)
-    for answer in answers_of(folder, [notebook.stem for notebook in defaults]):
+    for answer in chain(*map(answers.__getitem__, defaults)):
         print(f"\n{textwrap.fill(answer, 100, break_long_words=False, break_on_hyphens=False)}")
     return folder.path / "index.html"
 

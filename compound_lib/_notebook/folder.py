@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import re
-import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +18,7 @@ from matplotlib.figure import Figure
 
 from compound_lib._errors import InputError
 from compound_lib._files.tables import for_spreadsheet
-from compound_lib._files.text import FOR_EXCEL, replacing
+from compound_lib._files.text import FOR_EXCEL, replacing, write_text
 from compound_lib._jobs.keys import digest
 from compound_lib._notebook.latex import latex_table
 
@@ -27,6 +26,12 @@ FORMAT = 2
 FOLDERS = "notebooks", "pages", "tables", "figures", "taggers", "predictions"
 LISTS = "runs.csv", "predictions.csv"
 LIBRARIES = "compound-lib", "keras", "keras-hub", "tensorflow", "numpy", "pandas", "scikit-learn"
+SHARED = {
+    "format",
+    "versions",
+    "revisions",
+    "tables",
+}  # the keys of run.json that are no one study's
 RUN = ["model", "variant", "task", "seed"]
 
 
@@ -34,6 +39,10 @@ def file_name(name: str) -> str:
     """A name that is safe on any system. One that had to change gets a hash, to stay distinct."""
     plain = re.sub(r"[^a-z0-9_]+", "_", name.lower())[:80]
     return name if plain == name else f"{plain}_{digest(name)[:4]}"
+
+
+def run_file(run_id: str) -> str:
+    return f"predictions/{file_name(run_id)}.npz"
 
 
 def _was_executed(notebook: Path) -> bool:
@@ -67,7 +76,7 @@ def _conflicts(before: Mapping[str, Any], now: Mapping[str, Any], ignored: Colle
 
 
 class ResultFolder:
-    """When the data or a parameter differs from what run.json says, all results move aside."""
+    """When a study's data or a parameter differs from run.json, its results move aside."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
@@ -75,8 +84,7 @@ class ResultFolder:
         self._started: tuple[dict[str, Any], Collection[str], str | None] | None = None
 
     def write(self, name: str, text: str) -> None:
-        with replacing(self.path / name) as draft:
-            draft.write_text(text, FOR_EXCEL if name.endswith(".csv") else "utf-8", newline="")
+        write_text(self.path / name, [text], FOR_EXCEL if name.endswith(".csv") else "utf-8")
 
     def description(self) -> dict[str, Any] | None:
         """What run.json says, if there is one."""
@@ -147,20 +155,47 @@ class ResultFolder:
             yield record
             self.write("run.json", json.dumps(record, indent=2) + "\n")
 
-    def _move_aside(self) -> Path | None:
-        """Moves the results to a new folder under `earlier`, and returns it if there were any."""
+    def _move_aside(self, record: dict[str, Any], question: str | None) -> Path | None:
+        """Moves a study's results to a new folder under `earlier`, and takes it out of `record`.
+
+        A question lists its `results`. All others count as one study's, since we cannot tell.
+        """
+        questions = record.get("questions", {})
+        is_alone = "results" in _entry_in(record, question)
+        staying = {n: own for n, own in questions.items() if is_alone or "results" in own}
+        staying.pop(question, None)
+        theirs = {name for own in staying.values() for name in own.get("results", [])}
+        ours = {"index.html", "report.html", *questions.get(question, {}).get("results", [])}
+
+        def moves(name: str) -> bool:
+            return name not in theirs and (name in ours or not is_alone)
+
+        shared = {key: record[key] for key in record.keys() & SHARED}
+        leaving = {name: own for name, own in questions.items() if name not in staying}
+        earlier = (shared if is_alone else record) | {"questions": leaving}
+        if not is_alone:
+            record.clear()
+        record |= shared | {"questions": staying}
+
         notebooks = self.path / "notebooks"
         files = [f for f in self._files() if notebooks not in f.parents or _was_executed(f)]
-        if not files:
+        names = [file.relative_to(self.path).as_posix() for file in files]
+        names = [name for name in names if name != "runs.csv" and moves(name)]
+        if not names:
             return None
-        aside = self.path / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid4().hex[:4]}"
-        aside.mkdir(parents=True)
-        shutil.copyfile(self.path / "run.json", aside / "run.json")
-        for file in files:
-            target = aside / file.relative_to(self.path)
-            target.parent.mkdir(exist_ok=True, parents=True)
-            file.replace(target)
-        return aside
+        aside = f"earlier/{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid4().hex[:4]}"
+        self.write(f"{aside}/run.json", json.dumps(earlier, indent=2) + "\n")
+        for name in names:
+            (self.path / aside / name).parent.mkdir(exist_ok=True, parents=True)
+            (self.path / name).replace(self.path / aside / name)
+        if (self.path / "runs.csv").exists():
+            runs = _read_list(self.path / "runs.csv")
+            goes = runs.run_id.map(run_file).map(moves).astype(bool)
+            for name, rows in (f"{aside}/runs.csv", runs[goes]), ("runs.csv", runs[~goes]):
+                self.write(name, rows.to_csv(index=False, lineterminator="\n"))
+                if rows.empty:
+                    (self.path / name).unlink()
+        return self.path / aside
 
     def start(
         self, entry: dict[str, Any], ignored: Collection[str], question: str | None = None
@@ -176,12 +211,12 @@ class ResultFolder:
         with self._editing() as record:
             before = _entry_in(record, question)
             if _conflicts(before, entry, ignored):
-                aside = self._move_aside()
+                aside = self._move_aside(record, question)
                 before = {}
-                record.clear()
             entry["parameters"] = before.get("parameters", {}) | entry["parameters"]
             record["format"] = FORMAT
             if question:
+                entry["results"] = before.get("results", [])
                 record.setdefault("questions", {})[question] = entry
             else:
                 record.update(entry)
@@ -211,9 +246,13 @@ class ResultFolder:
         with self._editing() as record:
             record.setdefault(key, {}).update(entries)
 
-    def run_file(self, run_id: str) -> Path:
-        """Where a study with an entry of its own keeps a run's predictions."""
-        return self.path / "predictions" / f"{run_id}.npz"
+    def claim(self, *names: str) -> list[Path]:
+        """The paths of some results, which now move aside only with this study's."""
+        if question := self._started and self._started[2]:
+            with self._editing() as record:
+                entry = _entry_in(record, question)
+                entry["results"] = sorted({*entry.get("results", []), *names})
+        return [self.path / name for name in names]
 
     def lists(self, runs: pd.DataFrame) -> bool:
         """Whether these very runs are listed. One that was trained again took another time."""
@@ -243,12 +282,18 @@ class ResultFolder:
         """The LaTeX has only so many `rows`."""
         name = file_name(name)
         self.note("tables", {name: [table.index.nlevels, table.columns.nlevels]})
+        self.claim(f"tables/{name}.csv", f"tables/{name}.tex")
         text = for_spreadsheet(table).to_csv(lineterminator="\n", float_format=_in_csv)
         self.write(f"tables/{name}.csv", text)
         latex = latex_table(table.iloc[:rows], caption, f"tab:{name}", digits)
         self.write(f"tables/{name}.tex", latex)
 
     def add_figure(self, figure: Figure, name: str) -> None:
-        for kind in "png", "pdf":
-            with replacing(self.path / f"figures/{file_name(name)}.{kind}") as draft:
-                figure.savefig(draft, format=kind, dpi=150)
+        for path in self.claim(f"figures/{file_name(name)}.png", f"figures/{file_name(name)}.pdf"):
+            with replacing(path) as draft:
+                figure.savefig(draft, format=path.suffix[1:], dpi=150)
+
+    def add_notebook(self, name: str) -> Path:
+        """Where an executed notebook is to go."""
+        self.refuse_if_foreign([name])
+        return self.claim(f"notebooks/{name}", f"pages/{Path(name).stem}.html")[0]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from compound_lib._errors import InputError
 from compound_lib._files.tables import from_spreadsheet
-from compound_lib._notebook.folder import ResultFolder, file_name
+from compound_lib._notebook.folder import ResultFolder, file_name, run_file
 from compound_lib._notebook.parameters import NO_SETTING
 from compound_lib._notebook.run_files import CORRELATION, Scored
 from compound_lib.metrics import accuracy, macro_f1, span_f1
@@ -74,7 +74,7 @@ class StoredRuns:
         """None if its predictions were not kept, as in older folders of part two."""
         if run_id in self._in_one_table:
             return Scored.of(self._in_one_table[run_id])
-        path = self.folder.run_file(file_name(run_id))
+        path = self.folder.path / run_file(run_id)
         return Scored.read(path) if path.exists() else None
 
     def with_scores(self) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from compound_lib._errors import shown_warnings
 from compound_lib._files.paths import ShortNames
+from compound_lib._files.text import write_text
 from compound_lib._notebook.folder import ResultFolder, file_name
 
 
@@ -28,7 +29,7 @@ class Shown:
         shell = get_ipython()
         history = shell.history_manager.input_hist_raw if shell else [""]
         source = history[-1].strip()
-        if self.cells.get(source, {}).get("execution_count") != len(history):
+        if source not in self.cells or self.cells[source].execution_count != len(history):
             self.cells[source] = new_code_cell(execution_count=len(history))
         self.cells[source].outputs.append(new_output("display_data", data, metadata=metadata))
 
@@ -51,6 +52,5 @@ class Shown:
         warned = "".join(f"{short(line)}\n" for line in sorted(shown_warnings))
         notebook.cells.insert(1, new_code_cell(outputs=[new_output("stream", text=warned)]))
         notebook.metadata["papermill"] = {}  # which marks a notebook as an executed one
-        folder.refuse_if_foreign([name])
-        folder.write(f"notebooks/{name}", json.dumps(notebook, indent=1, ensure_ascii=False))
+        write_text(folder.add_notebook(name), [json.dumps(notebook, indent=1, ensure_ascii=False)])
         write_report(folder)

@@ -22,7 +22,7 @@ from papermill.translators import PythonTranslator
 
 from compound_lib._errors import InputError, shown_warnings
 from compound_lib._files.paths import ShortNames, shipped_folder
-from compound_lib._files.text import replacing
+from compound_lib._files.text import write_text
 
 FOLDER = shipped_folder("notebooks")
 DEFAULT_UP_TO = "07"
@@ -147,17 +147,16 @@ def _prepare_to_send(target: Path, source: Path, parameters: Mapping[str, object
             cell["outputs"] = [o for o in cell["outputs"] if o.get("ename") != "SystemExit"]
             if "injected-parameters" in cell["metadata"].get("tags", []):  # it escapes its text
                 cell["source"] = PythonTranslator.codify(about["parameters"])
-        with replacing(target) as draft:
-            draft.write_text(json.dumps(notebook, indent=1, ensure_ascii=False), "utf-8")
+        write_text(target, [json.dumps(notebook, indent=1, ensure_ascii=False)])
 
 
-def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> None:
-    """The notebook is kept at `target` even if it fails."""
+def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> Any:
+    """The notebook as it ran. It is kept at `target`, ready to send on, even if it fails."""
     logging.getLogger("papermill").addHandler(logging.NullHandler())
     declared = default_parameters(notebook)
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        papermill.execute_notebook(
+        return papermill.execute_notebook(
             _literal(notebook),
             _literal(target),
             {name: value for name, value in parameters.items() if name in declared},

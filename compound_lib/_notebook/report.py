@@ -38,6 +38,11 @@ class Page:
         return [output for cell in cells for output in cell.get("outputs", [])]
 
     @property
+    def answers(self) -> list[str]:
+        texts = (output.get("data", {}).get("text/plain") for output in self.outputs("answer"))
+        return list(filter(None, texts))
+
+    @property
     def verdicts(self) -> dict[str, list[str]]:
         """The claims of the findings, by their verdict."""
         claims: dict[str, list[str]] = {}
@@ -115,14 +120,6 @@ def _pages(folder: ResultFolder) -> list[Page]:
         with suppress(NotJSONError):  # cut short when its run was killed
             pages.append(Page(path.stem, nbformat.read(path, as_version=4)))
     return pages
-
-
-def answers_of(folder: ResultFolder, names: list[str]) -> list[str]:
-    """What the cells tagged `answer` said, in the notebooks with these names."""
-    outputs = (o for page in _pages(folder) if page.name in names for o in page.outputs("answer"))
-    return [
-        output.data["text/plain"] for output in outputs if "text/plain" in output.get("data", {})
-    ]
 
 
 def write_report(folder: ResultFolder) -> None:

@@ -17,13 +17,13 @@ from compound_lib._files.tables import map_text
 from compound_lib._jobs.jobs import Job
 from compound_lib._jobs.workers import run_jobs
 from compound_lib._notebook import teaching
-from compound_lib._notebook.folder import ResultFolder, file_name
+from compound_lib._notebook.folder import ResultFolder, file_name, run_file
 from compound_lib._notebook.latex import latex_table
 from compound_lib._notebook.live import Shown
 from compound_lib._notebook.namespace import Found
 from compound_lib._notebook.parameters import NO_SETTING
 from compound_lib._notebook.results import Results, Run
-from compound_lib._notebook.tables import paragraph, to_html, verdict_lines
+from compound_lib._notebook.tables import as_sentence, paragraph, to_html, verdict_lines
 from compound_lib._verdicts import (
     OF_A_CANDIDATE,
     OF_A_CLAIM,
@@ -120,7 +120,7 @@ class Study:
             self.open_folder(self.parameters.out, self.declared)
         return self
 
-    def open_folder(self, out: str, declared: Mapping[str, object]) -> None:
+    def open_folder(self, out: str, declared: Mapping[str, object]) -> ResultFolder:
         """Notes these parameters in run.json. Only the values of a user's own are taken."""
         ours = asdict(self.parameters)
         entry = self.describe()
@@ -131,6 +131,7 @@ class Study:
         encoders = entry.pop("encoders")
         self.folder = self.folder or ResultFolder(out)
         self.folder.refuse_inputs_inside(ours[name] for name in ours.keys() - NO_SETTING)
+        self.folder.path.mkdir(parents=True, exist_ok=True)  # or it would not count as a path
         self.short = ShortNames([*ours.values(), *values.values(), out])
         ignored = NO_SETTING | self.parameters.locating
         if aside := self.folder.start(self.short.within(entry), ignored, self.question):
@@ -138,8 +139,13 @@ class Study:
                 "The result folder held results for other data or settings. They are now in its "
                 f"folder earlier/{aside.name}."
             )
+            if any(self.folder.path.glob("pages/*.html")):  # other notebooks keep their report
+                from compound_lib._notebook.report import write_report  # slow to import
+
+                write_report(self.folder)
         for encoder in encoders:
             self.uses(encoder)
+        return self.folder
 
     def uses(self, encoder: str) -> str:
         """Notes the revision of a hub model in run.json, and returns the name that it was given."""
@@ -178,8 +184,9 @@ class Study:
 
     def _keep(self, results: Results, folder: ResultFolder) -> None:
         if self.question:
-            for run, result in results.done:
-                results.as_scored(run, result).write(folder.run_file(run.about["run_id"]))
+            paths = folder.claim(*(run_file(run.about["run_id"]) for run, _ in results.done))
+            for path, (run, result) in zip(paths, results.done, strict=True):
+                results.as_scored(run, result).write(path)
         elif folder.lists(results.runs):
             return
         else:
@@ -208,14 +215,18 @@ class Study:
         """The finding, marked as provisional if there are few seeds. A quick run has none."""
         return qualified(finding, self.parameters.seeds, self.parameters.quick)
 
-    def say(self, text: str, caveat: bool = False) -> None:
-        """Shows a sentence. A `caveat` is repeated on the report's first page."""
-        if get_ipython():
-            text = self.short(text)
-            shown = {"text/html": paragraph(text), "text/plain": text}
-            self._shown.show(shown, {"caveat": text} if caveat else {})
-        else:
+    def say(self, text: str, caveat: bool = False, whole_paths: bool = False) -> None:
+        """Shows a sentence. A `caveat` is repeated on the report's first page.
+
+        The report names no folder of the user's, even if the sentence is shown with `whole_paths`.
+        """
+        if not get_ipython():
             print(text)
+            return
+        short = self.short(text)
+        metadata: dict[str, object] = {"caveat": short} if caveat else {}
+        display(as_sentence(text if whole_paths else short), raw=True, metadata=metadata)
+        self._shown.note(as_sentence(short), metadata)
 
     def say_which_differ(
         self, gains: pd.DataFrame, baseline: str, seeds: int | None = None
@@ -283,7 +294,7 @@ class Study:
         """Writes the report on the cells that have run, unless `compound-study run` is about to."""
         if self.folder and self.found.in_notebook and not self.folder.is_reserved():
             self._shown.write_report(self.folder, self.question or "study", self.short)
-            self.say(f"The report is index.html, in the result folder {self.folder.path.name}.")
+            self.say(f"The report is {self.folder.path / 'report.html'}.", whole_paths=True)
 
     def check(self, answer: object, expected: object, hint: str = "") -> None:
         self.say(teaching.feedback(answer, expected, hint))

@@ -63,6 +63,10 @@ def paragraph(text: str) -> str:
     return f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</p>'
 
 
+def as_sentence(text: str) -> dict[str, str]:
+    return {"text/html": paragraph(text), "text/plain": text}
+
+
 def verdict_lines(table: pd.DataFrame) -> list[tuple[str, str, str]]:
     """The claim, verdict and effect of each row. The effect is the column before `low`."""
     effects = table.iloc[:, table.columns.get_loc("low") - 1]

@@ -1,6 +1,6 @@
 """What a notebook on tagging opens: its parameters, the user's files, and its runs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -69,13 +69,13 @@ class Question(Study):
 
     `inputs` has the corpus that `data` names with its sources, and `unlabelled` any further text.
     `text` is that text as a source, and `word_lists` has any such lists.
-    `has_full` says whether the notebook has the parameter `full`.
+    `declared` names the parameters that the notebook has.
     """
 
     results_kind = TaggerResults
 
-    def __init__(self, name: str, parameters: TaggingParameters, has_full: bool = False) -> None:
-        is_subset = parameters.quick or (has_full and not parameters.full)
+    def __init__(self, name: str, parameters: TaggingParameters, declared: Collection[str]) -> None:
+        is_subset = parameters.quick or ("full" in declared and not parameters.full)
         notice = SUBSET_NOTICE if is_subset else ""
         super().__init__(parameters, notice, f"Data: {notice}." if notice else "")
         self.question = name
@@ -87,6 +87,8 @@ class Question(Study):
             self._read_lexicon(self.inputs.corpus if self.inputs else NO_CORPUS)
         if self.inputs:  # so that its refusals and warnings come before any work
             combine(self.inputs.corpus, {**self.inputs.sources, **self.word_lists})
+        if "budget" in declared and (self.inputs or self.word_lists):
+            self.labelling()  # which has refusals of its own
         data: object = self.inputs and (*self.inputs, self.unlabelled)
         if self.word_lists or (self.unlabelled is not None and not data):
             data = (data, self.unlabelled, self.word_lists)
@@ -225,7 +227,7 @@ class Question(Study):
         """Saves it in the result folder, or else here under a name of its own. Says where."""
         if self.folder:
             with self.folder.adding():
-                tagger.save(self.folder.path / "taggers" / f"{name}.tagger")
+                tagger.save(*self.folder.claim(f"taggers/{name}.tagger"))
             return f"in the result folder, as taggers/{name}.tagger"
         path = Path(f"{name}-{digest(tagger.arrays)[:6]}.tagger")
         tagger.save(path)
@@ -239,5 +241,5 @@ def open_question(
     plain_warnings()
     found = find_parameters(namespace or {}, TaggingParameters.names())
     parameters = TaggingParameters.read(found.values, **changes)
-    question = Question(name, parameters, has_full="full" in {*found.values, *changes})
+    question = Question(name, parameters, {*found.values, *changes})
     return question.start(found, changes)
