@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from compound_lib import gather_results
-from compound_lib._commands.run import run_study
-from compound_lib.tagging._sources import read_inputs
+from compound_lib.cli.run import run_study
 from compound_lib.tagging.corpora import shuffled_sentences
+from compound_lib.tagging.sources import read_inputs
 
 WORDS = 1000
 LANGUAGES = ("bam", "nya", "da")

@@ -11,7 +11,7 @@ import time
 
 import pandas as pd
 
-from compound_lib._encoders.hub import PINS, XLM_R
+from compound_lib.encoders.hub import PINS, XLM_R
 from compound_lib.tagging.corpora import load_treebank, sentences_of
 
 PEER = """
@@ -31,7 +31,7 @@ def encode(sentences):
             model(**batch, output_hidden_states=True)
 """
 OURS = """
-from compound_lib._encoders.encoder import Encoder
+from compound_lib.encoders.encoder import Encoder
 encode = Encoder.of(name).in_context
 """
 TIMED = """

@@ -17,15 +17,15 @@ from ufal import udpipe
 
 from benchmarks.taggers import TABLES, Rows
 from compound_lib import Tagger, load_corpus
-from compound_lib._commands.tagging import tag
-from compound_lib._cutting.cutter import Cutter
-from compound_lib._encoders.encoder import Encoder
-from compound_lib._encoders.hub import XLM_R
-from compound_lib._files.token_output import as_conllu, text_of
-from compound_lib._files.token_sentences import as_written
-from compound_lib._files.tokens import read_tokens
-from compound_lib.tagging._published import PUBLISHED, published_files
+from compound_lib.cli.tagging import tag
+from compound_lib.encoders.encoder import Encoder
+from compound_lib.encoders.hub import XLM_R
 from compound_lib.tagging.corpora import AS_WRITTEN, learn_cutter
+from compound_lib.tagging.cutting.cutter import Cutter
+from compound_lib.tagging.formats.output import as_conllu, text_of
+from compound_lib.tagging.formats.sentences import as_written
+from compound_lib.tagging.formats.tokens import read_tokens
+from compound_lib.tagging.published import PUBLISHED, published_files
 
 TREEBANKS = "zh-ud2", "en-ud2", "fr-ud2", "he-ud2", "ga-ud2", "it-ud2", "wo"
 SIZES = 500, 4000

@@ -8,10 +8,10 @@ test size, scores and their spread over seeds are near those of STL on PCEDT.
 import numpy as np
 import pandas as pd
 
-from compound_lib._resampling import allowing_for_few_seeds
-from compound_lib._verdicts import LEVEL
 from compound_lib.metrics import Metric, accuracy, macro_f1
+from compound_lib.resampling import allowing_for_few_seeds
 from compound_lib.stats import interval, multi_bootstrap, seed_scores, summarise
+from compound_lib.verdicts import LEVEL
 
 COUNTS = np.array([900, 326, 216, 118, 89, 14, 96])  # the last stands for all unscored relations
 PRIOR = COUNTS / COUNTS.sum()

@@ -22,8 +22,8 @@ from compound_lib.tagging import (
     read_inputs,
     subset,
 )
-from compound_lib.tagging._lexicon.raw_text import RawText
-from compound_lib.tagging._lexicon.sources import Source
+from compound_lib.tagging.lexicon.raw_text import RawText
+from compound_lib.tagging.lexicon.sources import Source
 from compound_lib.tagging.setup import Setup
 
 LANGUAGES = PUBLISHED.index[PUBLISHED.collection == "MasakhaPOS"]

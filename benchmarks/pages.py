@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import nbformat
 
-from compound_lib._notebook.notebooks import find_notebooks
+from compound_lib.study.notebooks import find_notebooks
 
 
 def _is_definition(statement: ast.stmt) -> bool:

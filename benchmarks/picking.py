@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.pages import definitions
-from compound_lib._notebook.advice import HELPS, Advice
 from compound_lib.metrics import accuracy
 from compound_lib.stats import multi_bootstrap
+from compound_lib.study.advice import HELPS, Advice
 
 TRIALS = 200
 SOURCES = 50

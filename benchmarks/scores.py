@@ -6,7 +6,7 @@ Notebook 08 with `--data tratz-random -p full true` has the same models, and eve
 import sys
 
 from compound_lib import CompoundClassifier, load_compounds
-from compound_lib.compounds._data import TRATZ
+from compound_lib.compounds.data import TRATZ
 from compound_lib.compounds.splits import task_names
 from compound_lib.metrics import weighted_f1
 from compound_lib.stats import score_table

@@ -21,16 +21,16 @@ from compound_lib import (
     lookup_vectors,
     open_study,
 )
-from compound_lib._commands.main import main
-from compound_lib._encoders.lookup import Vectors
-from compound_lib._jobs.backend import keras
-from compound_lib._jobs.training import Recipe
-from compound_lib._jobs.workers import WORKER_ENVIRONMENT
-from compound_lib.compounds._builders import MODELS, Settings, seeded_starts
-from compound_lib.compounds._training.network_job import fastest_epoch, network_job
-from compound_lib.compounds._training.step_loop import StepLoop
+from compound_lib.cli.main import main
+from compound_lib.compounds.builders import MODELS, Settings, seeded_starts
 from compound_lib.compounds.networks import MTL_F, STL
 from compound_lib.compounds.splits import vocabulary
+from compound_lib.compounds.training.network_job import fastest_epoch, network_job
+from compound_lib.compounds.training.step_loop import StepLoop
+from compound_lib.encoders.lookup import Vectors
+from compound_lib.jobs.backend import keras
+from compound_lib.jobs.training import Recipe
+from compound_lib.jobs.workers import WORKER_ENVIRONMENT
 
 RUN = "run", "--data", "fares2016"
 

@@ -15,14 +15,14 @@ from compound_lib import (
     load_corpus,
     published_file,
 )
-from compound_lib._commands.main import main
-from compound_lib._encoders.encoder import Encoder
-from compound_lib._encoders.hub import XLM_R
-from compound_lib._jobs.workers import WORKER_ENVIRONMENT
+from compound_lib.cli.main import main
+from compound_lib.encoders.encoder import Encoder
+from compound_lib.encoders.hub import XLM_R
+from compound_lib.jobs.workers import WORKER_ENVIRONMENT
 from compound_lib.tagging import networks as taggers
-from compound_lib.tagging._bigru.learner import BiGRU
-from compound_lib.tagging._vectors import ContextVectors, WordVectors
 from compound_lib.tagging.corpora import load_treebank, sentences_of, split_files, subset
+from compound_lib.tagging.learners.bigru.learner import BiGRU
+from compound_lib.tagging.learners.vectors import ContextVectors, WordVectors
 from compound_lib.tagging.setup import combine
 
 

@@ -38,7 +38,7 @@ def peak_memory(process: psutil.Popen, every: float) -> int:
 
 def command_alone(what: str, *arguments: str) -> None:
     """Times a command in a process of its own, as a user starts it."""
-    command = [sys.executable, "-c", "from compound_lib._commands.main import main; main()"]
+    command = [sys.executable, "-c", "from compound_lib.cli.main import main; main()"]
     with timed(what):
         process = psutil.Popen([*command, *arguments])
         peak = peak_memory(process, every=0.2)

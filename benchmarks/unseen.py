@@ -7,9 +7,9 @@ they mostly do. The table has the percent of trials with a p below 0.05, before 
 import numpy as np
 import pandas as pd
 
-from compound_lib._verdicts import LEVEL
 from compound_lib.metrics import error
 from compound_lib.stats import multi_bootstrap, raw_p
+from compound_lib.verdicts import LEVEL
 
 TRIALS = 200
 SEEDS = 5

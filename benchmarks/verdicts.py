@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.pages import definitions
-from compound_lib._verdicts import LEVEL, judge
 from compound_lib.metrics import accuracy, macro_f1
 from compound_lib.stats import (
     compare,
@@ -19,6 +18,7 @@ from compound_lib.stats import (
     seed_scores,
     summarise,
 )
+from compound_lib.verdicts import LEVEL, judge
 
 Rng = np.random.Generator
 SEEDS = 10

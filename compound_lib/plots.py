@@ -18,7 +18,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from compound_lib._errors import some_of
+from compound_lib.errors import some_of
 
 __all__ = [
     "curves",

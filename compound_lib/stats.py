@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from compound_lib._errors import counted
-from compound_lib._resampling import (
+from compound_lib.errors import counted
+from compound_lib.metrics import Metric
+from compound_lib.resampling import (
     Columns,
     allowing_for_few_seeds,
     correlation_bootstrap,
@@ -26,8 +27,7 @@ from compound_lib._resampling import (
     multi_bootstrap,
     seed_scores,
 )
-from compound_lib._verdicts import ENOUGH_SEEDS, LEVEL, verdict
-from compound_lib.metrics import Metric
+from compound_lib.verdicts import ENOUGH_SEEDS, LEVEL, verdict
 
 __all__ = [
     "compare",

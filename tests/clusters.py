@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from compound_lib import Job
-from compound_lib._jobs.workers import run_jobs
+from compound_lib.jobs.workers import run_jobs
 
 RUNS = 16
 QUIET = {  # Dask's watch on itself would take a part of a core from the tests

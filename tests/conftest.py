@@ -15,12 +15,12 @@ from hypothesis import settings
 from safetensors.numpy import load_file, save_file
 
 from compound_lib import load_compounds
-from compound_lib._commands.main import main
-from compound_lib._encoders.hub import exact_name, hub_file
-from compound_lib._errors import UnavailableError
-from compound_lib._files import downloads
-from compound_lib._jobs import workers
+from compound_lib.cli.main import main
 from compound_lib.compounds.splits import vocabulary
+from compound_lib.encoders.hub import exact_name, hub_file
+from compound_lib.errors import UnavailableError
+from compound_lib.files import downloads
+from compound_lib.jobs import workers
 from compound_lib.tagging import corpora
 
 pytest.register_assert_rewrite("notebook_tools")

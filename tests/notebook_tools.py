@@ -8,8 +8,8 @@ from pathlib import Path
 import nbformat
 from matplotlib.image import imread
 
-from compound_lib._notebook.notebooks import find_notebooks
-from compound_lib._notebook.teaching import CORRECT, UNANSWERED
+from compound_lib.study.notebooks import find_notebooks
+from compound_lib.study.teaching import CORRECT, UNANSWERED
 
 WRONG = tomllib.loads(Path(__file__).with_name("wrong_answers.toml").read_text("utf-8"))
 

@@ -7,11 +7,11 @@ from corpora import english_corpus
 
 from benchmarks.pages import definitions
 from compound_lib import open_question
-from compound_lib._errors import InputError
-from compound_lib._notebook.advice import Advice
+from compound_lib.errors import InputError
 from compound_lib.metrics import accuracy
-from compound_lib.tagging._frozen.learner import Frozen
-from compound_lib.tagging._vectors import ContextVectors
+from compound_lib.study.advice import Advice
+from compound_lib.tagging.learners.frozen.learner import Frozen
+from compound_lib.tagging.learners.vectors import ContextVectors
 from compound_lib.tagging.setup import combine, sentence_folds, sentence_texts
 
 
@@ -70,8 +70,8 @@ def test_a_candidate_that_changes_nothing_does_not_lower_the_gain_that_would_sho
 
 def test_a_candidate_that_counts_for_nothing_leaves_the_main_training_as_it_was():
     def muted(vector, features, n_features, n_labels):
-        from compound_lib._jobs.backend import keras, layers
-        from compound_lib.tagging._layers import FeatureSum
+        from compound_lib.jobs.backend import keras, layers
+        from compound_lib.tagging.learners.layers import FeatureSum
 
         shared = layers.Add()([layers.Dense(8)(vector), FeatureSum(n_features, 8, 0)(features)])
         network = keras.Model([vector, features], [layers.Dense(size)(shared) for size in n_labels])

@@ -7,14 +7,14 @@ import pytest
 from corpora import invented_corpus
 
 from compound_lib import open_question, open_study
-from compound_lib._errors import InputError
-from compound_lib._jobs.backend import keras, layers, tf
-from compound_lib.compounds._builders import Settings
-from compound_lib.compounds._training.network_job import train_network
+from compound_lib.compounds.builders import Settings
+from compound_lib.compounds.training.network_job import train_network
+from compound_lib.errors import InputError
+from compound_lib.jobs.backend import keras, layers, tf
 from compound_lib.tagging import networks
-from compound_lib.tagging._bigru.learner import BiGRU
-from compound_lib.tagging._frozen.learner import Frozen
-from compound_lib.tagging._vectors import ContextVectors
+from compound_lib.tagging.learners.bigru.learner import BiGRU
+from compound_lib.tagging.learners.frozen.learner import Frozen
+from compound_lib.tagging.learners.vectors import ContextVectors
 from compound_lib.tagging.setup import combine
 
 MATRIX = np.random.default_rng(0).normal(size=(30, 8)).astype("float32")

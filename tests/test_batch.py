@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from compound_lib import gather_results, open_study
-from compound_lib._errors import InputError
-from compound_lib._notebook.notebooks import find_notebooks
+from compound_lib.errors import InputError
+from compound_lib.study.notebooks import find_notebooks
 
 ROOT = Path(__file__).parent.parent
 
@@ -87,7 +87,7 @@ def test_the_wheel_holds_the_notebooks_and_runs_anywhere(tiny_vectors, tmp_path)
     shipped = (tmp_path / "site/compound_lib/notebooks").iterdir()
     assert {path.name for path in shipped} == {path.name for path in find_notebooks(["00", "all"])}
     assert (tmp_path / "site/compound_lib/docs/tables/verdicts.csv").exists()
-    code = "from compound_lib._commands import main as cli; print(cli.__file__); cli.main()"
+    code = "from compound_lib.cli import main as cli; print(cli.__file__); cli.main()"
     command = [
         sys.executable,
         "-c",

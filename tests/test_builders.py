@@ -14,21 +14,21 @@ import pytest
 from corpora import invented_corpus
 
 from compound_lib import gather_results, open_question, open_study
-from compound_lib._errors import DataWarning, InputError
-from compound_lib._jobs.backend import keras, layers
-from compound_lib._jobs.jobs import run_here
-from compound_lib._jobs.keys import digest
-from compound_lib._notebook.notebooks import find_notebooks
 from compound_lib.compounds import networks
-from compound_lib.compounds._builders import starts_from
-from compound_lib.compounds._training.network_job import network_job
+from compound_lib.compounds.builders import starts_from
+from compound_lib.compounds.training.network_job import network_job
+from compound_lib.errors import DataWarning, InputError
+from compound_lib.jobs.backend import keras, layers
+from compound_lib.jobs.job import run_here
+from compound_lib.jobs.keys import digest
+from compound_lib.study.notebooks import find_notebooks
 from compound_lib.tagging import networks as taggers
-from compound_lib.tagging._bigru.learner import BiGRU
+from compound_lib.tagging.learners.bigru.learner import BiGRU
 from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.setup import combine
 
 SOURCE = """
-from compound_lib._jobs.backend import keras, layers
+from compound_lib.jobs.backend import keras, layers
 
 def mine(matrix, n_labels):
     words = keras.Input((2,), dtype="int32")

@@ -11,14 +11,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 from compound_lib import CompoundClassifier, load_compounds, open_study
-from compound_lib._encoders.encoder import Encoder
-from compound_lib._encoders.hub import MINILM
-from compound_lib._errors import DataWarning, InputError
-from compound_lib._files.archives import read_arrays, write_arrays
-from compound_lib.compounds._data import SAMPLES
-from compound_lib.compounds._fitted import NAMES
-from compound_lib.compounds._training import calibration, kernel
-from compound_lib.compounds._training.ensemble import pair_windows
+from compound_lib.compounds.data import SAMPLES
+from compound_lib.compounds.fitted import NAMES
+from compound_lib.compounds.training import calibration, kernel
+from compound_lib.compounds.training.ensemble import pair_windows
+from compound_lib.encoders.encoder import Encoder
+from compound_lib.encoders.hub import MINILM
+from compound_lib.errors import DataWarning, InputError
+from compound_lib.files.archives import read_arrays, write_arrays
 
 TASKS = ["nombank", "pcedt"]
 
@@ -209,7 +209,7 @@ def test_train_then_predict_in_a_new_process(cli, sample, tiny_vectors, tmp_path
     command = [
         sys.executable,
         "-c",
-        "from compound_lib._commands.main import main; main()",
+        "from compound_lib.cli.main import main; main()",
         "predict",
         model,
     ]

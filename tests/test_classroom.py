@@ -16,8 +16,8 @@ from notebook_tools import assert_clean, assert_solved, assert_tables_compile, o
 from playwright.sync_api import expect, sync_playwright
 
 from compound_lib import open_study
-from compound_lib._files import downloads
-from compound_lib._notebook.notebooks import find_notebooks
+from compound_lib.files import downloads
+from compound_lib.study.notebooks import find_notebooks
 
 COMMAND = Path(sys.executable).with_name("compound-study")
 # Python loads this in the command, its kernels and its workers.

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from compound_lib import CompoundClassifier, InputError, load_compounds
-from compound_lib._errors import DataWarning
+from compound_lib.errors import DataWarning
 
 LEFT = ["steel", "stone", "glass", "wood", "garden", "office", "harbour", "attic"]
 RIGHT = ["bench", "roof", "basket", "table", "door", "lamp", "shelf", "wall"]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from compound_lib import InputError, keras, layers, open_study
-from compound_lib.compounds._builders import Settings
-from compound_lib.compounds._training.network_job import fastest_epoch
+from compound_lib.compounds.builders import Settings
+from compound_lib.compounds.training.network_job import fastest_epoch
 
 RNG = np.random.default_rng(0)
 WORDS = RNG.integers(20, size=(203, 2), dtype="int32")

@@ -10,8 +10,8 @@ from corpora import invented_corpus
 
 from benchmarks.pages import definitions
 from compound_lib import InputError, load_compounds, open_study
-from compound_lib._notebook.notebooks import find_notebooks
 from compound_lib.compounds import make_split, shuffled_labels
+from compound_lib.study.notebooks import find_notebooks
 from compound_lib.tagging import combine, load_text
 
 

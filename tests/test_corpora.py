@@ -10,11 +10,11 @@ from sklearn.metrics import mutual_info_score
 
 from benchmarks.pages import definitions
 from compound_lib import label_information
-from compound_lib._errors import InputError
+from compound_lib.errors import InputError
 from compound_lib.stats import interval, shuffled
-from compound_lib.tagging._published import LANGUAGES
 from compound_lib.tagging.analysis import most_frequent_tag, sizes
 from compound_lib.tagging.corpora import load_semantic_tags, load_treebank, subset
+from compound_lib.tagging.published import LANGUAGES
 
 page = definitions("12")
 

@@ -13,18 +13,18 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 
 from compound_lib import CompoundClassifier, Tagger, load_corpus
-from compound_lib._errors import InputError
-from compound_lib._jobs.compiled import forget_graphs
-from compound_lib.tagging._agreement import agreeing, permitted
-from compound_lib.tagging._frozen.learner import Frozen
-from compound_lib.tagging._frozen.trust import Evidence, fit_trust
-from compound_lib.tagging._labels import Labels
-from compound_lib.tagging._lemmas import Rules, has_dotless_i, rule_for
-from compound_lib.tagging._sources import read_inputs
-from compound_lib.tagging._vectors import ContextVectors
+from compound_lib.errors import InputError
+from compound_lib.jobs.compiled import forget_graphs
 from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.labels.head import Labels
+from compound_lib.tagging.labels.lemmas import Rules, has_dotless_i, rule_for
 from compound_lib.tagging.learners import load_tagger
+from compound_lib.tagging.learners.agreement import agreeing, permitted
+from compound_lib.tagging.learners.frozen.learner import Frozen
+from compound_lib.tagging.learners.frozen.trust import Evidence, fit_trust
+from compound_lib.tagging.learners.vectors import ContextVectors
 from compound_lib.tagging.setup import combine
+from compound_lib.tagging.sources import read_inputs
 
 SMALL = "--encoder", "minilm"
 
@@ -176,15 +176,15 @@ def test_a_corpus_that_was_split_by_word_is_refused():
 
 def test_an_edited_network_is_saved_if_it_can_be_and_tags_as_keras_does():
     def deeper(vector, features, n_features, n_labels, activation="tanh"):
-        from compound_lib._jobs.backend import keras, layers
-        from compound_lib.tagging._layers import FeatureSum
+        from compound_lib.jobs.backend import keras, layers
+        from compound_lib.tagging.learners.layers import FeatureSum
 
         joined = layers.Add()([layers.Dense(8)(vector), FeatureSum(n_features, 8, 0.1)(features)])
         hidden = layers.Dense(8, activation)(joined)
         return keras.Model([vector, features], [layers.Dense(n)(hidden) for n in n_labels])
 
     def tanh_by_another_name(*arguments):
-        from compound_lib._jobs.backend import keras
+        from compound_lib.jobs.backend import keras
 
         return deeper(*arguments, lambda x: keras.ops.tanh(x))
 

@@ -5,8 +5,8 @@ import requests
 from conftest import Quiet, serving
 
 from compound_lib import load_compounds, open_study
-from compound_lib._errors import DataWarning, UnavailableError
-from compound_lib._files.downloads import fetch
+from compound_lib.errors import DataWarning, UnavailableError
+from compound_lib.files.downloads import fetch
 
 NAME, CONTENT = "owner/repo/abc/file.txt", b"one\r\ntwo\r\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -56,7 +56,7 @@ def test_a_wrong_download_is_not_kept(mirror, no_data):
 
 
 def test_a_read_only_data_folder_is_left_alone(mirror, no_data, monkeypatch):
-    monkeypatch.setattr("compound_lib._files.downloads._writable", lambda folder: False)
+    monkeypatch.setattr("compound_lib.files.downloads._writable", lambda folder: False)
     assert fetch(NAME, SHA256).read_bytes() == CONTENT
     assert not no_data.exists()
 

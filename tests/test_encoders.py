@@ -15,12 +15,12 @@ from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from compound_lib import Tagger
-from compound_lib._encoders import encoder as module
-from compound_lib._encoders.encoder import MARGIN, WINDOW, Encoder
-from compound_lib._encoders.fine_tuning import Tuned
-from compound_lib._encoders.hub import MODEL_FILES, exact_name, hub_file, optional_file
-from compound_lib._errors import InputError, UnavailableError
-from compound_lib.tagging._vectors import ContextVectors
+from compound_lib.encoders import encoder as module
+from compound_lib.encoders.encoder import MARGIN, WINDOW, Encoder
+from compound_lib.encoders.fine_tuning import Tuned
+from compound_lib.encoders.hub import MODEL_FILES, exact_name, hub_file, optional_file
+from compound_lib.errors import InputError, UnavailableError
+from compound_lib.tagging.learners.vectors import ContextVectors
 
 SENTENCES = [("Unbelievably", "small", "cats", "sleep", "."), ("Yes",)]
 
@@ -138,7 +138,7 @@ def test_one_huge_dimension_does_not_drown_the_others_in_eight_bits(folder):
 
     rotated = error()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("compound_lib._encoders.bert.ROTATED", 1)
+        patch.setattr("compound_lib.encoders.bert.ROTATED", 1)
         patch.setenv("COMPOUND_LIB_CACHE", str(folder.parent / "another cache"))
         assert rotated < 0.7 * error()
 
@@ -150,7 +150,7 @@ def test_the_eight_bit_graph_is_kept_until_the_weights_change(folder, monkeypatc
 
     first = vectors()
     with monkeypatch.context() as patch:
-        patch.setattr("compound_lib._encoders.bert._Graph.write", None)
+        patch.setattr("compound_lib.encoders.bert._Graph.write", None)
         assert np.array_equal(vectors(), first)
     weights = load_file(folder / "model.safetensors")
     weights["encoder.layer.0.output.dense.weight"] *= -3

@@ -11,8 +11,8 @@ import pytest
 from corpora import invented_corpus
 
 from compound_lib import load_corpus, open_question, open_study
-from compound_lib._notebook.notebooks import find_notebooks
-from compound_lib.tagging._results import TaggerResults
+from compound_lib.study.notebooks import find_notebooks
+from compound_lib.study.tagging.results import TaggerResults
 
 PAGE = (Path(__file__).parent.parent / "docs/api.md").read_text("utf-8")
 PUBLIC = {}  # by their names on the page

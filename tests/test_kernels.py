@@ -8,7 +8,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from jupyter_client.manager import start_new_kernel
 
-from compound_lib._notebook.notebooks import find_notebooks
+from compound_lib.study.notebooks import find_notebooks
 
 OPENING = "from compound_lib import open_question\nquestion = open_question('q', globals())"
 STOP_WHILE_IT_LOADS = """
@@ -19,7 +19,7 @@ def stop(event, arguments, pressed=[]):
         pressed.append(os.kill(os.getpid(), signal.SIGINT))
 
 sys.addaudithook(stop)
-from compound_lib._jobs.backend import keras
+from compound_lib.jobs.backend import keras
 keras.version()
 """
 
@@ -145,7 +145,7 @@ def test_a_class_that_was_edited_is_noticed(shell):
 
 def test_a_report_has_only_what_was_shown_since_the_opening(shell, tmp_path):
     parameters = f"seeds = 3\nout = {str(tmp_path)!r}\n# data = '/home/ama/Private/old.tsv'"
-    warning = "import warnings\nfrom compound_lib._errors import DataWarning\n"
+    warning = "import warnings\nfrom compound_lib.errors import DataWarning\n"
     warning += "warnings.formatwarning('/home/ama/Secret/a.tsv is odd', DataWarning, '', 0)"
     assert not shell(parameters, OPENING, warning, "question.say('Earlier')")
     assert not shell(parameters, OPENING, "question.say('Later')", "question.write_report()")

@@ -16,8 +16,8 @@ from notebook_tools import assert_clean
 from benchmarks.pages import definitions
 from benchmarks.walkthrough import follow, output_of
 from compound_lib import load_corpus
-from compound_lib._notebook.notebooks import OwnPython, find_notebooks
-from compound_lib.tagging._rounds import choosing
+from compound_lib.study.notebooks import OwnPython, find_notebooks
+from compound_lib.tagging.rounds import choosing
 
 SMALL = "-p", "encoder", "minilm"
 NEW = ["ka lubo wewek", "ka bamo zuzek", "ka delis"]

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from benchmarks.pages import definitions
 from compound_lib import InputError, Tagger, load_corpus
-from compound_lib._files.word_lists import read_word_list
-from compound_lib._jobs.keys import digest
+from compound_lib.jobs.keys import digest
 from compound_lib.tagging import Frozen, combine, load_text, load_word_list
-from compound_lib.tagging._lexicon import methods
-from compound_lib.tagging._vectors import ContextVectors
+from compound_lib.tagging.formats.word_lists import read_word_list
+from compound_lib.tagging.learners.vectors import ContextVectors
+from compound_lib.tagging.lexicon import methods
 
 RNG = np.random.default_rng(0)
 STEMS = list(dict.fromkeys("".join(RNG.choice([*"bdelmnrua"], 6)) for _ in range(240)))

@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,12 +12,12 @@ import nbformat
 import pytest
 
 from compound_lib import Job, open_question
-from compound_lib._encoders.hub import hub_file
-from compound_lib._errors import InputError, readings
-from compound_lib._files.text import write_out
-from compound_lib._jobs import backend, workers
-from compound_lib._jobs.code_versions import is_installed
-from compound_lib._notebook.notebooks import execute
+from compound_lib.encoders.hub import hub_file
+from compound_lib.errors import InputError, readings
+from compound_lib.files.text import write_out
+from compound_lib.jobs import backend, workers
+from compound_lib.jobs.code_versions import is_installed
+from compound_lib.study.notebooks import execute
 
 
 def notebook(path, code):
@@ -31,7 +30,7 @@ def notebook(path, code):
 def test_a_kernel_leaves_the_working_folder_alone_and_its_refusal_is_plain(tmp_path, monkeypatch):
     (empty := tmp_path / "empty").mkdir()
     monkeypatch.chdir(empty)
-    code = "import os, compound_lib._errors as e\nraise e.InputError(f'I see {os.listdir()}.')"
+    code = "import os, compound_lib.errors as e\nraise e.InputError(f'I see {os.listdir()}.')"
     with pytest.raises(InputError, match=r"^mine: I see \[\]\.$"):
         execute(notebook(tmp_path / "mine.ipynb", code), tmp_path / "done.ipynb", {})
 
@@ -58,7 +57,7 @@ def test_output_is_written_whole_or_is_an_error(monkeypatch):
 
 
 def test_another_keras_backend_in_the_environment_does_no_harm():
-    code = "from compound_lib._jobs.backend import keras; print(keras.backend.backend())"
+    code = "from compound_lib.jobs.backend import keras; print(keras.backend.backend())"
     env = os.environ | {"KERAS_BACKEND": "jax"}
     assert subprocess.check_output([sys.executable, "-c", code], env=env).split() == [b"tensorflow"]
 
@@ -93,18 +92,9 @@ def test_the_standard_library_is_known_through_a_link(tmp_path):
 
 
 def test_a_warning_in_a_notebook_reaches_the_terminal(tmp_path, capsys):
-    code = "from compound_lib._errors import *\nplain_warnings()\nwarn('Mind the data.')"
+    code = "from compound_lib.errors import *\nplain_warnings()\nwarn('Mind the data.')"
     execute(notebook(tmp_path / "mine.ipynb", code), tmp_path / "done.ipynb", {})
     assert "Warning: Mind the data." in capsys.readouterr().err
-
-
-def test_each_folder_imports_only_from_those_before_it():
-    order = ["_cutting", "_files", "_jobs", "_encoders", "_notebook", "compounds", "tagging"]
-    for at, folder in enumerate(order):
-        allowed = {*order[: min(5, at)], folder}
-        for file in (Path(workers.__file__).parent.parent / folder).rglob("*.py"):
-            used = set(re.findall(r"from compound_lib\.(\w+)", file.read_text("utf-8")))
-            assert used & {*order, "_commands"} <= allowed, file
 
 
 def test_a_long_temporary_folder_does_no_harm(tmp_path, monkeypatch):

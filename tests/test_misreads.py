@@ -19,11 +19,11 @@ from compound_lib import (
     load_corpus,
     open_question,
 )
-from compound_lib._errors import DataWarning, InputError
-from compound_lib._files.token_output import as_conllu
-from compound_lib._files.tokens import read_tokens
-from compound_lib.tagging._sources import read_inputs
+from compound_lib.errors import DataWarning, InputError
 from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.formats.output import as_conllu
+from compound_lib.tagging.formats.tokens import read_tokens
+from compound_lib.tagging.sources import read_inputs
 
 STORED = Path(__file__).parent / "stored"
 

@@ -6,21 +6,21 @@ import pytest
 
 from benchmarks.pages import definitions
 from compound_lib import lookup_vectors
-from compound_lib._errors import InputError
-from compound_lib._jobs.backend import keras
-from compound_lib._jobs.training import Recipe
-from compound_lib.compounds._builders import Settings, build, seeded_starts
-from compound_lib.compounds._training.catch_up import CatchUpAdam
-from compound_lib.compounds._training.network_job import (
+from compound_lib.compounds.analysis import shuffled_labels
+from compound_lib.compounds.builders import Settings, build, seeded_starts
+from compound_lib.compounds.networks import BUILDERS, MTL_F, STL, TL_E, TL_H
+from compound_lib.compounds.splits import vocabulary
+from compound_lib.compounds.training.catch_up import CatchUpAdam
+from compound_lib.compounds.training.network_job import (
     fastest_epoch,
     network_job,
     outputs,
     train_network,
 )
-from compound_lib.compounds._training.step_loop import StepLoop
-from compound_lib.compounds.analysis import shuffled_labels
-from compound_lib.compounds.networks import BUILDERS, MTL_F, STL, TL_E, TL_H
-from compound_lib.compounds.splits import vocabulary
+from compound_lib.compounds.training.step_loop import StepLoop
+from compound_lib.errors import InputError
+from compound_lib.jobs.backend import keras
+from compound_lib.jobs.training import Recipe
 
 RNG = np.random.default_rng(0)
 MATRIX = RNG.normal(size=(30, 8)).astype("float32")
@@ -187,7 +187,7 @@ def test_the_key_covers_all_that_decides_a_run(sample, vectors, monkeypatch):
     ]
     keys = {each.key for each in jobs}
     assert len(keys) == len(jobs) and job(data=sample.copy()).key == job().key
-    monkeypatch.setattr("compound_lib._jobs.keys._our_version", lambda *_: "edited")
+    monkeypatch.setattr("compound_lib.jobs.keys._our_version", lambda *_: "edited")
     assert job().key not in keys
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from notebook_tools import assert_clean, assert_solved, assert_tables_compile, solved
 
-from compound_lib.compounds._data import SAMPLE_NOTICE
+from compound_lib.compounds.data import SAMPLE_NOTICE
 
 
 def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(

@@ -11,8 +11,8 @@ from sklearn.model_selection import cross_val_score
 
 from compound_lib import Tagger, load_corpus
 from compound_lib.tagging import combine, label_types
-from compound_lib.tagging._sources import read_inputs
 from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.sources import read_inputs
 
 SMALL = "--encoder", "minilm"
 NEW, ENTITIES = "Peter Berg loves San Diego .", ["B-PER", "I-PER", "O", "B-LOC", "I-LOC", "O"]
@@ -77,7 +77,7 @@ def test_a_conllu_field_is_learnt_and_written_where_it_stood(cli, corpus, mine):
     ],
 )
 def test_mistakes_are_refused_before_any_training(cli, mine, monkeypatch, arguments, message):
-    monkeypatch.setattr("compound_lib.tagging._frozen.learner.Frozen.fit", None)
+    monkeypatch.setattr("compound_lib.tagging.learners.frozen.learner.Frozen.fit", None)
     result = cli("train-tagger", "--train", mine, *arguments, "--out", "model")
     assert result.exit_code == 1 and message in result.stderr and not Path("model").exists()
 

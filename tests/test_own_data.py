@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compound_lib import load_compounds, open_study
-from compound_lib._errors import DataWarning, InputError
-from compound_lib._files.tables import read_sheets
-from compound_lib.compounds._table import read_unlabelled
 from compound_lib.compounds.splits import make_split
+from compound_lib.compounds.table import read_unlabelled
+from compound_lib.errors import DataWarning, InputError
+from compound_lib.files.tables import read_sheets
 
-pytestmark = pytest.mark.filterwarnings("ignore::compound_lib._errors.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
 CLEAN = (
     "compound,kind,code,split\nnull value,NA,1,train\nolive oil bottle,,2,dev\nnan bread,x,1,test\n"
 )
@@ -214,7 +214,7 @@ def test_bad_files_are_named_with_the_cause(load, content, cause):
         load(content)
 
 
-@pytest.mark.parametrize("limit", ["_files.text.MOST_BYTES", "compounds._table.MOST_ROWS"])
+@pytest.mark.parametrize("limit", ["files.text.MOST_BYTES", "compounds.table.MOST_ROWS"])
 def test_size_limits(load, monkeypatch, limit):
     monkeypatch.setattr(f"compound_lib.{limit}", 2)
     with pytest.raises(InputError, match="limit"):

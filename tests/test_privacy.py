@@ -10,7 +10,7 @@ from corpora import english_corpus, write
 from matplotlib.text import Text
 
 from compound_lib import open_question, plots
-from compound_lib.tagging._question import language_list
+from compound_lib.study.tagging.question import language_list
 
 # It stops before the library is loaded, so this test sends nothing even if it fails.
 SWITCHED_OFF = """
@@ -23,7 +23,7 @@ def check(event, arguments):
             os._exit(3)
 
 sys.addaudithook(check)
-import compound_lib._jobs.workers
+import compound_lib.jobs.workers
 import huggingface_hub, onnxruntime
 """
 

@@ -8,13 +8,13 @@ import pytest
 from corpora import english_corpus, invented_corpus, write
 
 from compound_lib import Tagger, load_corpus
-from compound_lib._errors import DataWarning, InputError
-from compound_lib._files.downloads import published_file
+from compound_lib.errors import DataWarning, InputError
+from compound_lib.files.downloads import published_file
 from compound_lib.metrics import macro_f1
 from compound_lib.stats import score_table
-from compound_lib.tagging._published import PUBLISHED
-from compound_lib.tagging._sources import read_inputs
 from compound_lib.tagging.corpora import sentences_of, subset
+from compound_lib.tagging.published import PUBLISHED
+from compound_lib.tagging.sources import read_inputs
 
 ROOT = Path(__file__).parent.parent
 
@@ -70,7 +70,7 @@ def test_no_test_file_is_lent(cache, no_data, monkeypatch):
     mine = write(Path("mine"), english_corpus(), "pos")
     with pytest.raises(InputError, match="no test file is lent"):
         read_inputs(mine, also=["Kazakh"])
-    monkeypatch.setattr("compound_lib.tagging._published.fetch", noting)
+    monkeypatch.setattr("compound_lib.tagging.published.fetch", noting)
     with pytest.raises(InputError):  # each now holds the user's own sentences
         read_inputs(mine, also=["all-languages"])
     assert len(set(fetched)) == 50 and not [name for name in fetched if "test" in Path(name).name]
@@ -89,8 +89,8 @@ def test_without_dev_the_test_sentences_still_leave_a_source(cli, monkeypatch, o
     for split in "train", "test":
         write(Path("mine", split), corpus[corpus.split == split], "pos")
     more = write(Path("more"), corpus[corpus.split != "train"], "pos")
-    monkeypatch.setattr("compound_lib.tagging._bigru.learner.BiGRU.fit", fit)
-    monkeypatch.setattr("compound_lib.tagging._fine_tuned.FineTuned.fit", fit)
+    monkeypatch.setattr("compound_lib.tagging.learners.bigru.learner.BiGRU.fit", fit)
+    monkeypatch.setattr("compound_lib.tagging.learners.fine_tuned.FineTuned.fit", fit)
     with pytest.raises(Reached) as reached:
         cli("train-tagger", "--train", "mine", "--also", more, *option, "--out", "model")
     (learnt,) = reached.value.args

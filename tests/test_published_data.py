@@ -6,7 +6,7 @@ import pytest
 from benchmarks.pages import definitions
 from compound_lib import load_compounds, open_study
 from compound_lib.compounds import paper
-from compound_lib.compounds._data import TRATZ, glossary
+from compound_lib.compounds.data import TRATZ, glossary
 from compound_lib.compounds.splits import compound_ids, task_names, training_rows
 from compound_lib.metrics import accuracy, entropy, mutual_information
 from compound_lib.stats import seed_scores

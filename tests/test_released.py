@@ -115,7 +115,7 @@ def test_a_result_folder_of_either_part_has_its_scores(name):
     assert gather_results(folder, "scores")["mean"].tolist() == then["mean"]
 
 
-@pytest.mark.filterwarnings("ignore::compound_lib._errors.DataWarning")
+@pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
 @pytest.mark.parametrize("name", ["round_2.conllu", "round_2.xlsx#Sheet"])
 def test_a_filled_round_has_its_labels(name):
     then = expected("ea4a9d6")[name]

@@ -15,9 +15,9 @@ from corpora import english_corpus, write
 from notebook_tools import assert_tables_compile, outputs, report_text
 
 from compound_lib import Job, Run, gather_results, open_question, open_study
-from compound_lib._encoders.hub import MINILM, PINS
-from compound_lib._errors import InputError
-from compound_lib._notebook.notebooks import find_notebooks
+from compound_lib.encoders.hub import MINILM, PINS
+from compound_lib.errors import InputError
+from compound_lib.study.notebooks import find_notebooks
 
 KERNEL = {"name": "another", "language": "python", "display_name": "Another"}
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
@@ -184,8 +184,8 @@ def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
 
 
 def test_tensorflow_is_not_loaded_until_a_model_is():
-    modules = "_commands.main", "plots", "_commands.run", "compounds.classifier"
-    modules += "_commands.tagging", "tagging.analysis"
+    modules = "cli.main", "plots", "cli.run", "compounds.classifier"
+    modules += "cli.tagging", "tagging.analysis"
     code = "".join(f"import compound_lib.{name};" for name in modules)
     loaded = subprocess.check_output(
         [sys.executable, "-c", code + "import sys; print(*sys.modules)"]

@@ -7,15 +7,15 @@ from corpora import english_corpus, invented_corpus, write
 
 from benchmarks.pages import definitions
 from compound_lib import Advice, Tagger, label_information, load_corpus, open_question
-from compound_lib._errors import InputError
-from compound_lib.tagging._frozen.learner import Frozen
-from compound_lib.tagging._parameters import TaggingParameters
-from compound_lib.tagging._sources import lent_words, published_sources, read_inputs
-from compound_lib.tagging._vectors import ContextVectors
+from compound_lib.errors import InputError
+from compound_lib.study.tagging.parameters import TaggingParameters
 from compound_lib.tagging.corpora import WORDS, sentences_of, subset
+from compound_lib.tagging.learners.frozen.learner import Frozen
+from compound_lib.tagging.learners.vectors import ContextVectors
 from compound_lib.tagging.setup import combine, sentence_texts
+from compound_lib.tagging.sources import lent_words, published_sources, read_inputs
 
-pytestmark = pytest.mark.filterwarnings("ignore::compound_lib._errors.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
 SIZES = {"tested": 0, "lent": 0}
 ranking = definitions("16", **SIZES, given=TaggingParameters(epochs=3), question=open_question("q"))
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seqeval import metrics
 
-from compound_lib.tagging.spans import (
+from compound_lib.tagging.labels.spans import (
     SCHEMES,
     best_legal,
     in_scheme,

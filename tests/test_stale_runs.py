@@ -17,8 +17,8 @@ from corpora import invented_corpus
 
 import compound_lib
 from compound_lib import open_question
-from compound_lib._jobs.jobs import Job
-from compound_lib._jobs.workers import run_jobs
+from compound_lib.jobs.job import Job
+from compound_lib.jobs.workers import run_jobs
 from compound_lib.tagging import Frozen, combine
 
 
@@ -77,15 +77,16 @@ def test_a_database_counts(tmp_path):
 def test_a_users_file_may_lie_under_usr(file, monkeypatch):
     monkeypatch.setattr(Path, "is_file", lambda path: True)
     result = Job(lambda: sys.audit("open", file, "r", 0) or {})
-    monkeypatch.setattr("compound_lib._jobs.jobs.stamp", lambda path: [])
+    monkeypatch.setattr("compound_lib.jobs.job.stamp", lambda path: [])
     assert file in str(result.run())
 
 
 def test_sentences_are_encoded_again_only_if_the_code_that_encodes_them_changed(tmp_path):
     package = tmp_path / "compound_lib"
     shutil.copytree(Path(compound_lib.__file__).parent, package)
-    code = "from compound_lib._jobs.keys import digest; "
-    code += "from compound_lib.tagging._vectors import _encode_each; print(digest(_encode_each))"
+    code = "from compound_lib.jobs.keys import digest; "
+    code += "from compound_lib.tagging.learners.vectors import _encode_each; "
+    code += "print(digest(_encode_each))"
 
     def key_after(*edits):
         for name, old, new in edits:
@@ -95,9 +96,9 @@ def test_sentences_are_encoded_again_only_if_the_code_that_encodes_them_changed(
         return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path)
 
     first = key_after()
-    elsewhere = "_resampling.py", "Rename one.", "Rename either."
+    elsewhere = "resampling.py", "Rename one.", "Rename either."
     reworded = "encoder.py", "Choose another encoder.", "Try another."
-    assert key_after(elsewhere, reworded, ("_resampling.py", "4000", "5000")) == first
+    assert key_after(elsewhere, reworded, ("resampling.py", "4000", "5000")) == first
     assert key_after(("bert.py", "ROTATED = 16", "ROTATED = 8")) != first
 
 

@@ -9,9 +9,7 @@ from benchmarks import verdicts
 from benchmarks.intervals import METRICS, error_rates, simulate, true_scores
 from benchmarks.pages import definitions
 from compound_lib import InputError, metrics, open_study
-from compound_lib._verdicts import ENOUGH_SEEDS
-from compound_lib.compounds._builders import MODELS
-from compound_lib.compounds._compound_study import CompoundParameters
+from compound_lib.compounds.builders import MODELS
 from compound_lib.metrics import accuracy
 from compound_lib.stats import (
     compare,
@@ -22,6 +20,8 @@ from compound_lib.stats import (
     seed_scores,
     verdict,
 )
+from compound_lib.study.compounds.study import CompoundParameters
+from compound_lib.verdicts import ENOUGH_SEEDS
 
 LABEL = st.sampled_from("abcd")
 claims = definitions("07")

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compound_lib import Tagger
-from compound_lib._encoders.encoder import Encoder
-from compound_lib._files.archives import save_model
-from compound_lib.tagging._bigru.batches import Text, tagging_grids, training_grids
-from compound_lib.tagging._bigru.learner import BiGRU
+from compound_lib.encoders.encoder import Encoder
+from compound_lib.files.archives import save_model
 from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.learners import tagger_job
+from compound_lib.tagging.learners.bigru.batches import Text, tagging_grids, training_grids
+from compound_lib.tagging.learners.bigru.learner import BiGRU
 from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.setup import combine
 
@@ -43,8 +43,8 @@ def test_every_word_is_in_exactly_one_batch(lengths):
 
 @pytest.mark.parametrize("backwards", [False, True])
 def test_the_gru_and_its_gradients_are_keras_s_on_each_sentence_of_a_row(backwards):
-    from compound_lib._jobs.backend import keras, tf
-    from compound_lib.tagging._layers import GRU
+    from compound_lib.jobs.backend import keras, tf
+    from compound_lib.tagging.learners.layers import GRU
 
     keras.utils.set_random_seed(0)
     x, present = tf.random.normal((7, 4)), tf.constant([[1.0], [1], [1], [0], [1], [1], [1]])

@@ -11,19 +11,19 @@ import pytest
 from notebook_tools import outputs, tagged
 
 from benchmarks.pages import definitions
-from compound_lib._errors import InputError
-from compound_lib._notebook.notebooks import (
+from compound_lib.errors import InputError
+from compound_lib.metrics import accuracy
+from compound_lib.stats import score_table
+from compound_lib.study.compounds.study import CompoundParameters
+from compound_lib.study.notebooks import (
     default_parameters,
     execute,
     find_notebooks,
     is_on_taggers,
     question_of,
 )
-from compound_lib._notebook.teaching import feedback, show_view, widget
-from compound_lib.compounds._compound_study import CompoundParameters
-from compound_lib.metrics import accuracy
-from compound_lib.stats import score_table
-from compound_lib.tagging._parameters import TaggingParameters
+from compound_lib.study.tagging.parameters import TaggingParameters
+from compound_lib.study.teaching import feedback, show_view, widget
 
 ALL = find_notebooks(["all"])
 every_notebook = pytest.mark.parametrize("path", ALL, ids=lambda path: path.stem)

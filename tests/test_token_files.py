@@ -6,10 +6,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from compound_lib._errors import DataWarning, InputError
-from compound_lib._files import tokens
-from compound_lib._files.token_output import as_columns, as_conllu
-from compound_lib._files.tokens import read_tokens
+from compound_lib.errors import DataWarning, InputError
+from compound_lib.tagging.formats import tokens
+from compound_lib.tagging.formats.output import as_columns, as_conllu
+from compound_lib.tagging.formats.tokens import read_tokens
 
 CONLLU = """\
 # sent_id = 1

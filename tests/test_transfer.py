@@ -7,14 +7,14 @@ from scipy.stats import pearsonr, spearmanr
 
 from benchmarks.pages import definitions
 from compound_lib import open_question
-from compound_lib._encoders.hub import encoder_name
-from compound_lib._encoders.lookup import MULTILINGUAL
-from compound_lib._errors import InputError
+from compound_lib.encoders.hub import encoder_name
+from compound_lib.encoders.lookup import MULTILINGUAL
+from compound_lib.errors import InputError
 from compound_lib.stats import correlation_bootstrap, interval
-from compound_lib.tagging._bigru.learner import BiGRU, peak_rate
-from compound_lib.tagging._vectors import ContextVectors
 from compound_lib.tagging.corpora import load_semantic_tags, load_treebank, subset
 from compound_lib.tagging.learners import tagger_job
+from compound_lib.tagging.learners.bigru.learner import BiGRU, peak_rate
+from compound_lib.tagging.learners.vectors import ContextVectors
 from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.setup import combine
 

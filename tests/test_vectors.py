@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compound_lib import lookup_vectors
-from compound_lib._encoders.lookup import training_vectors
-from compound_lib._encoders.vector_files import read_vectors
-from compound_lib._errors import InputError
+from compound_lib.encoders.lookup import training_vectors
+from compound_lib.encoders.vector_files import read_vectors
+from compound_lib.errors import InputError
 
 TABLE = {"oil": [1, 2], "Paris": [3, 4], "well": [5, 8], ". . .": [0, 1], "a\xa0b": [7, 5]}
 

@@ -19,11 +19,11 @@ import pytest
 from clusters import RUNS, draw_all, local_cluster, wait_for
 
 from compound_lib import open_study
-from compound_lib._errors import DataWarning, InputError
-from compound_lib._files.archives import write_arrays
-from compound_lib._jobs.cache import cached, cached_each, recall
-from compound_lib._jobs.code_versions import code_version
-from compound_lib._jobs.workers import _foretell
+from compound_lib.errors import DataWarning, InputError
+from compound_lib.files.archives import write_arrays
+from compound_lib.jobs.cache import cached, cached_each, recall
+from compound_lib.jobs.code_versions import code_version
+from compound_lib.jobs.workers import _foretell
 
 MODELS = ["STL", "TL_E"]
 SEEDS = 2
@@ -53,7 +53,7 @@ def test_networks_are_the_same_in_series_in_parallel_and_on_dask_and_are_trained
     pd.testing.assert_frame_equal(train("dask", scheduler=scheduler), serial)
     pd.testing.assert_frame_equal(train("parallel", jobs=2), serial)
     assert len(stored(tmp_path / "parallel")) == 2 * len(MODELS) * SEEDS
-    monkeypatch.delattr("compound_lib._jobs.workers.open_executor")
+    monkeypatch.delattr("compound_lib.jobs.workers.open_executor")
     pd.testing.assert_frame_equal(train("parallel", jobs=2), serial)
 
 
@@ -160,7 +160,7 @@ def test_the_time_left_goes_by_size_is_told_once_and_ignores_the_slow_start(caps
 
 
 def test_an_edit_encodes_only_what_changed_and_the_cache_stays_within_its_size(cache, monkeypatch):
-    monkeypatch.setattr("compound_lib._jobs.cache.MOST_BYTES", 10**6)
+    monkeypatch.setattr("compound_lib.jobs.cache.MOST_BYTES", 10**6)
 
     def compute(_, items):
         print(*items)

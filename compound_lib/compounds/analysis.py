@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from compound_lib._errors import InputError
 from compound_lib.compounds.splits import task_names, training_rows
+from compound_lib.errors import InputError
 from compound_lib.stats import shuffled
 
 SIDES = "left", "right"

@@ -9,24 +9,24 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from compound_lib._encoders.encoder import Encoder
-from compound_lib._encoders.hub import exact_name
-from compound_lib._encoders.lookup import exact_source, is_encoder
-from compound_lib._errors import InputError, some_of, warn
-from compound_lib._holding_out import places
-from compound_lib._jobs.training import seed_from
-from compound_lib.compounds._builders import MODELS
-from compound_lib.compounds._columns import (
+from compound_lib.compounds.builders import MODELS
+from compound_lib.compounds.columns import (
     as_labels,
     column_name,
     label_ids_in,
     names_words,
     with_words,
 )
-from compound_lib.compounds._fitted import NAMES, Explanation, FittedClassifier, explain
-from compound_lib.compounds._training.ensemble import Pairs, choose_encoder
-from compound_lib.compounds._training.fitting import fit_model
+from compound_lib.compounds.fitted import NAMES, Explanation, FittedClassifier, explain
 from compound_lib.compounds.splits import compound_ids
+from compound_lib.compounds.training.ensemble import Pairs, choose_encoder
+from compound_lib.compounds.training.fitting import fit_model
+from compound_lib.encoders.encoder import Encoder
+from compound_lib.encoders.hub import exact_name
+from compound_lib.encoders.lookup import exact_source, is_encoder
+from compound_lib.errors import InputError, some_of, warn
+from compound_lib.holding_out import places
+from compound_lib.jobs.training import seed_from
 
 DEV_SHARE = 0.1
 MEAN_WEIGHT = 1, 10  # weights are scaled into this range, or the ridge would be all or nothing

@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from compound_lib._jobs.backend import keras, layers
-from compound_lib.compounds._builders import Settings, Start, multi_task, single_task, starts_from
+from compound_lib.compounds.builders import Settings, Start, multi_task, single_task, starts_from
+from compound_lib.jobs.backend import keras, layers
 
 SHOWN_IN = "03", "04", "05"  # so these functions are keyed as a reader's are
 Network: TypeAlias = Any

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from compound_lib._errors import InputError
-from compound_lib._holding_out import assign_folds, divide, places
+from compound_lib.errors import InputError
+from compound_lib.holding_out import assign_folds, divide, places
 
 
 def task_names(compounds: pd.DataFrame) -> list[str]:

@@ -1,10 +1,5 @@
 """Part two: tagging words, across tasks and languages. docs/api.md describes these names."""
 
-from compound_lib.tagging._lexicon.loading import load_text, load_word_list
-from compound_lib.tagging._published import PUBLISHED
-from compound_lib.tagging._rounds.choosing import choose_words
-from compound_lib.tagging._sources import load_sample, published_sources, read_inputs
-from compound_lib.tagging._tag_sets import label_types
 from compound_lib.tagging.analysis import join_splits, most_frequent_tag, sizes, usual_tags
 from compound_lib.tagging.corpora import (
     label_columns,
@@ -13,9 +8,14 @@ from compound_lib.tagging.corpora import (
     shuffled_sentences,
     subset,
 )
+from compound_lib.tagging.labels.tag_sets import label_types
 from compound_lib.tagging.learners import BiGRU, FineTuned, Frozen, choose_learner
+from compound_lib.tagging.lexicon.loading import load_text, load_word_list
 from compound_lib.tagging.networks import our_layers
+from compound_lib.tagging.published import PUBLISHED
+from compound_lib.tagging.rounds.choosing import choose_words
 from compound_lib.tagging.setup import combine, sentence_folds, without_sentences
+from compound_lib.tagging.sources import load_sample, published_sources, read_inputs
 
 __all__ = [
     "BiGRU",

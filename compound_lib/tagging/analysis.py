@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from compound_lib._files.tables import SPLITS
+from compound_lib.files.tables import SPLITS
 from compound_lib.tagging.corpora import WORDS
 
 Corpora = Iterable[pd.DataFrame]

@@ -13,18 +13,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from compound_lib._cutting.characters import Pieces
-from compound_lib._cutting.cutter import Cutter, Sentence
-from compound_lib._errors import InputError, reading
-from compound_lib._files.downloads import published_file
-from compound_lib._files.tables import SPLITS, split_sheet
-from compound_lib._files.token_checks import check_round
-from compound_lib._files.token_file import TokenFile
-from compound_lib._files.token_sentences import as_written
-from compound_lib._files.tokens import read_tokens
-from compound_lib._holding_out import divide
-from compound_lib.tagging._published import LANGUAGES, PUBLISHED, identify, published_files
-from compound_lib.tagging.spans import sentence_starts
+from compound_lib.errors import InputError, reading
+from compound_lib.files.downloads import published_file
+from compound_lib.files.tables import SPLITS, split_sheet
+from compound_lib.holding_out import divide
+from compound_lib.tagging.cutting.characters import Pieces
+from compound_lib.tagging.cutting.cutter import Cutter, Sentence
+from compound_lib.tagging.formats.checks import check_round
+from compound_lib.tagging.formats.sentences import as_written
+from compound_lib.tagging.formats.token_file import TokenFile
+from compound_lib.tagging.formats.tokens import read_tokens
+from compound_lib.tagging.labels.spans import sentence_starts
+from compound_lib.tagging.published import LANGUAGES, PUBLISHED, identify, published_files
 
 WORDS = ["language", "sentence", "split", "word"]
 AS_WRITTEN = "as_written"  # each word's token and the space after it, for a file that records them

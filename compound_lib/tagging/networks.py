@@ -1,17 +1,16 @@
 """The taggers' networks, and the settings of the paper's. A notebook shows this very code."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import PositiveInt
 from pydantic.dataclasses import dataclass
 
-from compound_lib._errors import InputError
-from compound_lib._jobs.backend import Lazy, keras, layers
-from compound_lib._notebook.parameters import Rate, Share
-from compound_lib.tagging._bigru.batches import Sizes
+from compound_lib.errors import InputError
+from compound_lib.jobs.backend import Lazy, keras, layers
+from compound_lib.study.parameters import Rate, Share
 
 SHOWN_IN = "11", "17"  # so these functions are keyed as a reader's are
-our_layers: Any = Lazy("compound_lib.tagging._layers")  # importing it starts TensorFlow
+our_layers: Any = Lazy("compound_lib.tagging.learners.layers")  # importing it starts TensorFlow
 Network: TypeAlias = Any
 Tensor: TypeAlias = Any
 
@@ -35,6 +34,20 @@ class BiGRUSettings:
     def __post_init__(self) -> None:
         if not self.characters and (self.bypass or not self.words):
             raise InputError("A tagger needs characters if it has a bypass, or no words.")
+
+
+class Sizes(NamedTuple):
+    """The sizes of the paper's tables and outputs.
+
+    They are rounded up, so that taggers for different corpora can share a compiled graph. An output
+    that stands for no label is never chosen.
+    """
+
+    vector: int
+    words: int
+    characters: int
+    languages: int
+    labels: tuple[int, ...]
 
 
 def three_readers(

@@ -8,13 +8,14 @@ from itertools import repeat
 import numpy as np
 import pandas as pd
 
-from compound_lib._errors import InputError, some_of, warn
-from compound_lib._files.archives import Arrays
-from compound_lib._files.entity_tags import are_entities
-from compound_lib._holding_out import assign_folds
+from compound_lib.errors import InputError, some_of, warn
+from compound_lib.files.archives import Arrays
+from compound_lib.holding_out import assign_folds
 from compound_lib.stats import shuffled
-from compound_lib.tagging._labels import Labels
-from compound_lib.tagging._lemmas import (
+from compound_lib.tagging.corpora import AS_WRITTEN, WORDS, label_columns, sentences_of
+from compound_lib.tagging.formats.entity_tags import are_entities
+from compound_lib.tagging.labels.head import Labels
+from compound_lib.tagging.labels.lemmas import (
     AUXILIARY_RULES,
     MOST_RULES,
     UNCHANGED,
@@ -22,11 +23,15 @@ from compound_lib.tagging._lemmas import (
     is_lemma,
     rule_for,
 )
-from compound_lib.tagging._lexicon.lexicon import shuffled_lexicon
-from compound_lib.tagging._lexicon.sources import Source, with_lexicon
-from compound_lib.tagging._tag_sets import check_labels, compare_tag_sets, fitted_to, label_types
-from compound_lib.tagging.corpora import AS_WRITTEN, WORDS, label_columns, sentences_of
-from compound_lib.tagging.spans import in_scheme, scheme_of, sentence_starts
+from compound_lib.tagging.labels.spans import in_scheme, scheme_of, sentence_starts
+from compound_lib.tagging.labels.tag_sets import (
+    check_labels,
+    compare_tag_sets,
+    fitted_to,
+    label_types,
+)
+from compound_lib.tagging.lexicon.lexicon import shuffled_lexicon
+from compound_lib.tagging.lexicon.sources import Source, with_lexicon
 
 
 @dataclass(frozen=True)

@@ -11,22 +11,22 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from compound_lib._encoders.encoder import progress_stream
-from compound_lib._errors import InputError, warn
-from compound_lib._files.entity_tags import normalised, with_outside
-from compound_lib._files.plain_text import WAYS_TO_READ, is_tokenised, read_plain_text
-from compound_lib._files.token_layout import TOKEN
-from compound_lib._files.token_sentences import sentences_in
-from compound_lib._jobs.training import seed_from
-from compound_lib.tagging._lexicon.loading import read_lexicon
-from compound_lib.tagging._lexicon.sources import Source
-from compound_lib.tagging._model import FittedTagger
-from compound_lib.tagging._provenance import licences_in_words, sources_of
-from compound_lib.tagging._published import PUBLISHED
+from compound_lib.encoders.encoder import progress_stream
+from compound_lib.errors import InputError, warn
+from compound_lib.jobs.training import seed_from
 from compound_lib.tagging.corpora import AS_WRITTEN, sentences_of, task_name
+from compound_lib.tagging.formats.entity_tags import normalised, with_outside
+from compound_lib.tagging.formats.layout import TOKEN
+from compound_lib.tagging.formats.plain_text import WAYS_TO_READ, is_tokenised, read_plain_text
+from compound_lib.tagging.formats.sentences import sentences_in
+from compound_lib.tagging.labels.spans import main_score, sentence_starts
 from compound_lib.tagging.learners import choose_learner, load_tagger
+from compound_lib.tagging.learners.model import FittedTagger
+from compound_lib.tagging.learners.provenance import licences_in_words, sources_of
+from compound_lib.tagging.lexicon.loading import read_lexicon
+from compound_lib.tagging.lexicon.sources import Source
+from compound_lib.tagging.published import PUBLISHED
 from compound_lib.tagging.setup import combine
-from compound_lib.tagging.spans import main_score, sentence_starts
 
 
 def _lists(rows: Any) -> list[list[Any]]:

@@ -1,0 +1,306 @@
+"""The object that a notebook opens: it trains, shows what it finds, and keeps it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import pandas as pd
+from IPython import get_ipython
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from compound_lib.encoders.hub import exact_name
+from compound_lib.files.archives import Arrays
+from compound_lib.files.paths import ShortNames
+from compound_lib.files.tables import map_text
+from compound_lib.jobs.job import Job
+from compound_lib.jobs.workers import run_jobs
+from compound_lib.plots import change_texts, description
+from compound_lib.stats import summarise
+from compound_lib.study import teaching
+from compound_lib.study.namespace import Found
+from compound_lib.study.output.folder import ResultFolder, file_name, run_file
+from compound_lib.study.output.latex import latex_table
+from compound_lib.study.output.live import Shown
+from compound_lib.study.output.tables import as_sentence, paragraph, to_html, verdict_lines
+from compound_lib.study.parameters import NO_SETTING
+from compound_lib.study.results import Results, Run
+from compound_lib.verdicts import (
+    OF_A_CANDIDATE,
+    OF_A_CLAIM,
+    UNCLEAR,
+    judge,
+    qualified,
+    verdicts_on,
+)
+
+Size = TypeVar("Size")
+
+
+class SystemExit(Exception):
+    """Ends a notebook early. papermill counts an exception of this name as success."""
+
+    def _render_traceback_(self) -> list[str]:
+        return []
+
+
+class Study:
+    """What both parts share. `open_study` and `open_question` each make their own kind.
+
+    `notice` is a caution that goes on every table and figure, and `summary` says what the data is.
+    """
+
+    question: str | None = None  # its name, if it has an entry of its own in the result folder
+    results_kind: type[Results] = Results
+
+    def __init__(self, parameters: Any, notice: str = "", summary: str = "") -> None:
+        self.parameters = parameters
+        self.notice = notice
+        self.summary = summary
+        self.folder: ResultFolder | None = None
+        self.declared: dict[str, object] = {}  # the parameters that the notebook lists
+        self.short = ShortNames(asdict(parameters).values())
+        self.found = Found({}, {}, [], in_notebook=False)
+        self.read: list[str] = []  # a line on how each of the user's files was read
+        self._shown = Shown()
+
+    def describe(self) -> dict[str, Any]:
+        """Its entry in run.json, with the `hashes` of its inputs and the hub `encoders` in use."""
+        raise NotImplementedError
+
+    def model_of(self, runs: Sequence[Run]) -> Any:
+        """The trained model of these runs, for `Results.model`."""
+        raise NotImplementedError
+
+    def in_words(self) -> list[str]:
+        """What the data is, and which parameters differ from their defaults."""
+        defaults = asdict(type(self.parameters)())
+        given = asdict(self.parameters) | self.found.own
+        changed = [
+            f"{name} = {value}"
+            for name, value in given.items()
+            if name not in NO_SETTING and value != defaults.get(name, ...)
+        ]
+        said = [self.summary]
+        if "seeds" in self.declared:
+            said.append(f"Seeds: {self.parameters.seeds}.")
+        if self.parameters.quick:
+            said.append("This is a quick run: it shows that things work, and nothing more.")
+        lines = [" ".join(said).strip(), f"Set: {', '.join(changed)}." if changed else ""]
+        return [self.short(line) for line in lines if line]
+
+    def _as_opened(self) -> list[str]:
+        lines = [*map(self.short, self.read), *self.in_words()]
+        if self.found.left_out:
+            lines.append(
+                f"Left out: {', '.join(self.found.left_out)}. A parameter is a number or a text "
+                "whose name was set before this kernel first opened a study. To add one, restart "
+                "the kernel."
+            )
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join(self._as_opened())
+
+    def _repr_html_(self) -> str:
+        html = "".join(map(paragraph, self._as_opened()))
+        self._shown.note({"text/html": html}, {})
+        return html
+
+    def start(self, found: Found, changes: Mapping[str, object]) -> Self:
+        """Notes which parameters were given, and opens the result folder, if any."""
+        self.found = found
+        self.short = ShortNames([*asdict(self.parameters).values(), *found.own.values()])
+        declared = {*found.values, *changes}
+        if not (found.in_notebook and found.values):
+            declared |= self.parameters.training()
+        self.declared = dict.fromkeys(sorted(declared)) | found.own
+        if self.parameters.out:
+            self.open_folder(self.parameters.out, self.declared)
+        return self
+
+    def open_folder(self, out: str, declared: Mapping[str, object]) -> ResultFolder:
+        """Notes these parameters in run.json. Only the values of a user's own are taken."""
+        ours = asdict(self.parameters)
+        entry = self.describe()
+        declared = ours | dict(declared) if self.question else declared
+        values = {name: ours.get(name, value) for name, value in declared.items()}
+        entry["parameters"] = {name: value for name, value in values.items() if name != "out"}
+        entry["notice"] = self.notice
+        encoders = entry.pop("encoders")
+        self.folder = self.folder or ResultFolder(out)
+        self.folder.refuse_inputs_inside(ours[name] for name in ours.keys() - NO_SETTING)
+        self.folder.path.mkdir(parents=True, exist_ok=True)  # or it would not count as a path
+        self.short = ShortNames([*ours.values(), *values.values(), out])
+        ignored = NO_SETTING | self.parameters.locating
+        if aside := self.folder.start(self.short.within(entry), ignored, self.question):
+            self.say(
+                "The result folder held results for other data or settings. They are now in its "
+                f"folder earlier/{aside.name}."
+            )
+            if any(self.folder.path.glob("pages/*.html")):  # other notebooks keep their report
+                from compound_lib.study.output.report import write_report  # slow to import
+
+                write_report(self.folder)
+        for encoder in encoders:
+            self.uses(encoder)
+        return self.folder
+
+    def uses(self, encoder: str) -> str:
+        """Notes the revision of a hub model in run.json, and returns the name that it was given."""
+        name, _, revision = exact_name(encoder).rpartition("@")
+        if self.folder and name and not Path(name).is_absolute():
+            self.folder.note("revisions", {name: revision})
+        return encoder
+
+    def size(self, *, quick: Size, default: Size, full: Size) -> Size:
+        """The one of three values that suits the parameters `quick` and `full`."""
+        if self.parameters.quick:
+            return quick
+        return full if self.parameters.full else default
+
+    def run(self, jobs: Sequence[Job]) -> list[Arrays]:
+        """The result of each job. Finished ones come from the cache."""
+        done = run_jobs(jobs, self.parameters.jobs, self.parameters.scheduler)
+        return [done[job.key] for job in jobs]
+
+    def finish(self, planned: Iterable[Run]) -> Any:
+        """The `Results` of these runs, which are also listed in the result folder."""
+        runs = list(planned)
+        training = self.parameters.training()
+        if self.folder and not training <= self.declared.keys():
+            self.declared |= dict.fromkeys(sorted(training))
+            with self.folder.adding():
+                self.open_folder(str(self.folder.path), self.declared)
+        by_seed = sorted(runs, key=lambda run: run.seed)  # the runs of one seed share some work
+        jobs = [run.job for run in by_seed]
+        done = dict(zip(jobs, self.run(jobs), strict=True))
+        results = self.results_kind([(run, done[run.job]) for run in runs], self)
+        if self.folder:
+            with self.folder.adding():
+                self._keep(results, self.folder)
+        return results
+
+    def _keep(self, results: Results, folder: ResultFolder) -> None:
+        if self.question:
+            paths = folder.claim(*(run_file(run.about["run_id"]) for run, _ in results.done))
+            for path, (run, result) in zip(paths, results.done, strict=True):
+                results.as_scored(run, result).write(path)
+        elif folder.lists(results.runs):
+            return
+        else:
+            folder.add_to_list("predictions.csv", results.predictions)
+        folder.add_to_list("runs.csv", map_text(results.runs, self.short))
+
+    def verdicts(
+        self,
+        draws: pd.DataFrame | Mapping[str, pd.Series],
+        paper: pd.Series | Sequence[float] | None = None,
+        languages: int | None = None,
+        of_candidates: bool = False,
+    ) -> pd.DataFrame:
+        """A row for each claimed gain, from its draws: the interval, corrected `p` and verdict.
+
+        `paper` has the gains that were published, and `languages` counts them if those were
+        resampled. A claim holds or is reversed, and a candidate helps or hurts.
+        """
+        gains = summarise(pd.DataFrame(draws))
+        if paper is not None:
+            gains.insert(0, "paper", paper)
+        words = OF_A_CANDIDATE if of_candidates else OF_A_CLAIM
+        return judge(gains, self.parameters.seeds, self.parameters.quick, languages, words)
+
+    def qualified(self, finding: str) -> str:
+        """The finding, marked as provisional if there are few seeds. A quick run has none."""
+        return qualified(finding, self.parameters.seeds, self.parameters.quick)
+
+    def say(self, text: str, caveat: bool = False, whole_paths: bool = False) -> None:
+        """Shows a sentence. A `caveat` is repeated on the report's first page.
+
+        The report names no folder of the user's, even if the sentence is shown with `whole_paths`.
+        """
+        if not get_ipython():
+            print(text)
+            return
+        short = self.short(text)
+        metadata: dict[str, object] = {"caveat": short} if caveat else {}
+        display(as_sentence(text if whole_paths else short), raw=True, metadata=metadata)
+        self._shown.note(as_sentence(short), metadata)
+
+    def say_which_differ(
+        self, gains: pd.DataFrame, baseline: str, seeds: int | None = None
+    ) -> None:
+        """Shows a sentence on the table that `compare` returns."""
+        verdicts = verdicts_on(gains[["gain", "p"]], {"gain": "better", "loss": "worse"})
+        clear = [
+            f"{model} is {verdict} on {' '.join(reversed(where))}"
+            for (*where, model), verdict in verdicts[verdicts.isin(["better", "worse"])].items()
+        ]
+        found = "; ".join(clear) or UNCLEAR
+        given = self.parameters
+        self.say(f"Against {baseline}: {qualified(found, seeds or given.seeds, given.quick)}.")
+
+    def _with_notice(self, caption: str) -> str:
+        return f"{caption} Data: {self.notice}." if self.notice else caption
+
+    def latex(self, table: pd.DataFrame, caption: str, digits: int = 2) -> str:
+        return latex_table(table, self._with_notice(caption), digits=digits)
+
+    def table(
+        self, table: pd.DataFrame, name: str, caption: str, digits: int = 2, rows: int | None = None
+    ) -> None:
+        """Keeps the table, and shows it: all of it, or so many `rows`."""
+        table = map_text(table, self.short)
+        caption = self.short(self._with_notice(caption))
+        if self.folder:
+            with self.folder.adding():
+                self.folder.add_table(table, name, caption, digits, rows)
+        table = table.iloc[:rows]
+        shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}
+        about: dict[str, object] = {"table": file_name(name)}
+        if {"low", "high", "verdict"} <= set(table.columns):  # for the report's first page
+            about |= {"verdicts": verdict_lines(table), "caption": caption}
+        self._shown.show(shown, about)
+
+    def figure(self, figure: Figure, name: str, shows: str = "") -> None:
+        """`shows` describes it to a reader who cannot see it. By default, its labels do."""
+        change_texts(figure, self.short)
+        shows = self.short(shows or description(figure))
+        if self.notice:
+            figure.supxlabel(f"Data: {self.notice}", fontsize="x-small", color="dimgrey")
+        if figure.get_layout_engine():  # once, and not for each copy: it is slow
+            figure.draw_without_rendering()
+            figure.set_layout_engine(None)
+        if self.folder:
+            with self.folder.adding():
+                self.folder.add_figure(figure, name)
+        self._shown.show(figure, {"figure": file_name(name), "shows": shows})
+
+    def explore(
+        self, view: Callable[[str], object], label: str, start: str | Sequence[str], ask: str = ""
+    ) -> None:
+        """A widget for the argument of `view`, under `ask`. In a batch run, just the first view."""
+        if teaching.someone_is_there():
+            if ask:
+                self.say(ask)
+            display(teaching.widget(view, label, start))
+        elif start:
+            first = start if isinstance(start, str) else start[0]
+            self.say(f"{label}: {first}")
+            teaching.show_view(view, first)
+
+    def write_report(self) -> None:
+        """Writes the report on the cells that have run, unless `compound-study run` is about to."""
+        if self.folder and self.found.in_notebook and not self.folder.is_reserved():
+            self._shown.write_report(self.folder, self.question or "study", self.short)
+            self.say(f"The report is {self.folder.path / 'report.html'}.", whole_paths=True)
+
+    def check(self, answer: object, expected: object, hint: str = "") -> None:
+        self.say(teaching.feedback(answer, expected, hint))
+
+    def stop(self, reason: str) -> None:
+        self.say(reason, caveat=True)
+        if teaching.someone_is_there() and (shell := get_ipython()):  # JupyterLab shows no error
+            shell.set_custom_exc((SystemExit,), lambda *_, **__: [])
+        raise SystemExit

@@ -1,0 +1,1 @@
+"""What a study shows and keeps: tables, the result folder, the report and sweeps."""

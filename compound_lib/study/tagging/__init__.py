@@ -1,0 +1,1 @@
+"""The study that a notebook on taggers opens."""

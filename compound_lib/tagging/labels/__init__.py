@@ -1,0 +1,1 @@
+"""Tags, entities and lemmas: how each is learnt, written and scored."""

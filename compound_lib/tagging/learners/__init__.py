@@ -1,0 +1,114 @@
+"""The three learners: choosing one, running one as a job, and loading what any of them saved."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from compound_lib.encoders.encoder import Encoder
+from compound_lib.encoders.hub import XLM_R
+from compound_lib.errors import InputError
+from compound_lib.files.archives import Arrays, load_model, under_prefix, with_prefix
+from compound_lib.jobs.job import Job
+from compound_lib.jobs.keys import as_defined_now
+from compound_lib.tagging.labels.head import Labels
+from compound_lib.tagging.learners.bigru.learner import BiGRU, BiGRUModel
+from compound_lib.tagging.learners.fine_tuned import FineTuned, TunedModel
+from compound_lib.tagging.learners.frozen.learner import Frozen
+from compound_lib.tagging.learners.frozen.model import FrozenModel
+from compound_lib.tagging.learners.learner import Learner
+from compound_lib.tagging.learners.model import FORMAT, KIND, FittedTagger
+from compound_lib.tagging.learners.vectors import ContextVectors, WordVectors
+from compound_lib.tagging.networks import BiGRUSettings
+from compound_lib.tagging.setup import Setup
+
+MODELS = {kind.network: kind for kind in (FrozenModel, TunedModel, BiGRUModel)}
+
+
+def choose_learner(
+    encoder: str | None = None,
+    vectors: str | None = None,
+    fine_tune: bool = False,
+    verbose: bool = False,
+    tasks: int = 1,
+) -> Learner:
+    """The learner that the options of `train-tagger` and `Tagger` ask for."""
+    if vectors and (encoder or fine_tune):
+        raise InputError("vectors gives the paper's network, which has no encoder to use or tune.")
+    if tasks > 1 and (vectors or fine_tune):
+        raise InputError("Only the default tagger fills in several tasks. Give the others as aux.")
+    if vectors == "none":
+        return BiGRU(BiGRUSettings("learnt", bypass=True, dropout=0.3), verbose=verbose)
+    if vectors:
+        return BiGRU(BiGRUSettings(bypass=True), WordVectors.of(str(vectors)), verbose=verbose)
+    if fine_tune:
+        return FineTuned(Encoder.of(str(encoder or XLM_R)), verbose)
+    return Frozen(ContextVectors.of(str(encoder or XLM_R)))
+
+
+def train_and_tag(learner: Learner, setup: Setup, seed: int) -> Arrays:
+    model = learner.fit(setup, seed)
+    tags, confidence = model.annotate(setup.held_out)[model.task]
+    predicted, labels = pd.factorize(tags)
+    found = {"predicted": predicted.astype("int32"), "labels": np.array(labels, str)}
+    return model.record | found | {"confidence": confidence.astype("float32")}
+
+
+def train_and_pack(learner: Learner, setup: Setup, seed: int) -> Arrays:
+    """The tagger itself, for `unpacked`."""
+    model = learner.fit(setup, seed).standalone()
+    return with_prefix("model", model.arrays) | {"about": np.array(json.dumps(model.description()))}
+
+
+def unpacked(result: Arrays, learner: Learner) -> FittedTagger:
+    model = _model(FORMAT, under_prefix("model", result), **json.loads(str(result["about"])))
+    return replace(model, vectors=learner.vectors)
+
+
+def tagger_job(
+    learner: Learner, setup: Setup, seed: int = 0, work: Callable[..., Arrays] = train_and_tag
+) -> Job:
+    """By default, it trains a tagger and tags dev and test. It never gets the labels of test."""
+    if isinstance(learner, Frozen | BiGRU):
+        learner = replace(learner, builder=as_defined_now(learner.builder))
+    job = Job(work, learner=learner, setup=setup.without_test_labels(), seed=seed)
+    words = max(2000, (setup.train.source == 0).sum())
+    slowness = 1 if isinstance(learner, Frozen) else 20
+    return job.of_size(words * setup.train.source.nunique() * slowness)
+
+
+def _from_format_2(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """It had one task, and its frozen tagger was a chain of dense layers."""
+    about["tasks"] = {about.pop("column"): about.pop("labels")}
+    if about["network"] == "frozen":
+        activations = [
+            name.replace("softmax", "linear") for name in about["details"]["activations"]
+        ]
+        steps = [("Dense", [at + 1 if at else 0], name) for at, name in enumerate(activations)]
+        program = steps, [len(steps) + 1]
+        about["details"] = {"programs": [program], "readers": 1, "first_outputs": [0]}
+        arrays = {f"network/0/{name}" if "/" in name else name: arrays[name] for name in arrays}
+    return about, arrays
+
+
+def _model(format: int, arrays: Arrays, **about: Any) -> FittedTagger:
+    if format == 1:  # it knew only the paper's network
+        tags = next(iter(about["vocabulary"]["labels"].values()))
+        source = about.pop("vectors")
+        return BiGRUModel(
+            source, {"tag": Labels(tags)}, about, arrays, {"vectors": source or "none"}
+        )
+    if format == 2:
+        about, arrays = _from_format_2(about, arrays)
+    if format <= 3:
+        about["details"]["heeds_padding"] = False
+    tasks = {task: Labels(**labels) for task, labels in about.pop("tasks").items()}
+    return MODELS[about.pop("network")](tasks=tasks, arrays=arrays, **about)
+
+
+def load_tagger(path: Path) -> FittedTagger:
+    return load_model(path, KIND, FORMAT, _model)
