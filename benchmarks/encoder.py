@@ -12,7 +12,8 @@ import time
 import pandas as pd
 
 from compound_lib.encoders.hub import PINS, XLM_R
-from compound_lib.tagging.corpora import load_treebank, sentences_of
+from compound_lib.tagging.corpora import load_treebank
+from compound_lib.tagging.sentences import sentences_of
 
 PEER = """
 import torch

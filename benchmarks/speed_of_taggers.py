@@ -20,9 +20,10 @@ from compound_lib.encoders.encoder import Encoder
 from compound_lib.encoders.hub import XLM_R
 from compound_lib.jobs.workers import WORKER_ENVIRONMENT
 from compound_lib.tagging import networks as taggers
-from compound_lib.tagging.corpora import load_treebank, sentences_of, split_files, subset
+from compound_lib.tagging.corpora import load_treebank, split_files, subset
 from compound_lib.tagging.learners.bigru.learner import BiGRU
 from compound_lib.tagging.learners.vectors import ContextVectors, WordVectors
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.setup import combine
 
 

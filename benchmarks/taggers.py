@@ -14,12 +14,13 @@ import pandas as pd
 import pycrfsuite
 
 from compound_lib.encoders.hub import XLM_R
-from compound_lib.tagging.corpora import label_columns, sentences_of
+from compound_lib.tagging.corpora import label_columns
 from compound_lib.tagging.labels.spans import main_score
 from compound_lib.tagging.learners.frozen.learner import Frozen
 from compound_lib.tagging.learners.frozen.spelling import shape
 from compound_lib.tagging.learners.vectors import ContextVectors
 from compound_lib.tagging.published import PUBLISHED
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.setup import combine
 from compound_lib.tagging.sources import read_inputs
 

@@ -12,7 +12,8 @@ from compound_lib.metrics import accuracy
 from compound_lib.study.advice import Advice
 from compound_lib.tagging.learners.frozen.learner import Frozen
 from compound_lib.tagging.learners.vectors import ContextVectors
-from compound_lib.tagging.setup import combine, sentence_folds, sentence_texts
+from compound_lib.tagging.sentences import sentence_folds, sentence_texts
+from compound_lib.tagging.setup import combine
 
 
 def corpus(n, seed=0, task="pos"):

@@ -13,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compound_lib import Tagger, load_corpus
-from compound_lib.tagging.corpora import learn_cutter, sentences_of
+from compound_lib.tagging.corpora import learn_cutter
 from compound_lib.tagging.cutting.cutter import Cutter, Sentence
 from compound_lib.tagging.cutting.spacing import BLANKS, parts_of
 from compound_lib.tagging.formats.output import as_conllu
 from compound_lib.tagging.formats.tokens import read_tokens
+from compound_lib.tagging.sentences import sentences_of
 
 
 def shown(text):

@@ -15,7 +15,6 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from compound_lib import CompoundClassifier, Tagger, load_corpus
 from compound_lib.errors import InputError
 from compound_lib.jobs.compiled import forget_graphs
-from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.labels.head import Labels
 from compound_lib.tagging.labels.lemmas import Rules, has_dotless_i, rule_for
 from compound_lib.tagging.learners import load_tagger
@@ -23,6 +22,7 @@ from compound_lib.tagging.learners.agreement import agreeing, permitted
 from compound_lib.tagging.learners.frozen.learner import Frozen
 from compound_lib.tagging.learners.frozen.trust import Evidence, fit_trust
 from compound_lib.tagging.learners.vectors import ContextVectors
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.setup import combine
 from compound_lib.tagging.sources import read_inputs
 

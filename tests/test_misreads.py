@@ -20,9 +20,9 @@ from compound_lib import (
     open_question,
 )
 from compound_lib.errors import DataWarning, InputError
-from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.formats.output import as_conllu
 from compound_lib.tagging.formats.tokens import read_tokens
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.sources import read_inputs
 
 STORED = Path(__file__).parent / "stored"

@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 
 from compound_lib import Tagger, load_corpus
 from compound_lib.tagging import combine, label_types
-from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.sources import read_inputs
 
 SMALL = "--encoder", "minilm"

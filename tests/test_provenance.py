@@ -12,8 +12,9 @@ from compound_lib.errors import DataWarning, InputError
 from compound_lib.files.downloads import published_file
 from compound_lib.metrics import macro_f1
 from compound_lib.stats import score_table
-from compound_lib.tagging.corpora import sentences_of, subset
+from compound_lib.tagging.corpora import subset
 from compound_lib.tagging.published import PUBLISHED
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.sources import read_inputs
 
 ROOT = Path(__file__).parent.parent

@@ -9,10 +9,11 @@ from benchmarks.pages import definitions
 from compound_lib import Advice, Tagger, label_information, load_corpus, open_question
 from compound_lib.errors import InputError
 from compound_lib.study.tagging.parameters import TaggingParameters
-from compound_lib.tagging.corpora import WORDS, sentences_of, subset
+from compound_lib.tagging.corpora import WORDS, subset
 from compound_lib.tagging.learners.frozen.learner import Frozen
 from compound_lib.tagging.learners.vectors import ContextVectors
-from compound_lib.tagging.setup import combine, sentence_texts
+from compound_lib.tagging.sentences import sentence_texts, sentences_of
+from compound_lib.tagging.setup import combine
 from compound_lib.tagging.sources import lent_words, published_sources, read_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")

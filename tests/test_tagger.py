@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from compound_lib import Tagger
 from compound_lib.encoders.encoder import Encoder
 from compound_lib.files.archives import save_model
-from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.learners import tagger_job
 from compound_lib.tagging.learners.bigru.batches import Text, tagging_grids, training_grids
 from compound_lib.tagging.learners.bigru.learner import BiGRU
 from compound_lib.tagging.networks import BiGRUSettings
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.setup import combine
 
 LEARNER = BiGRU(BiGRUSettings("learnt", bypass=True, epochs=3), auxiliary_weight=0.5)

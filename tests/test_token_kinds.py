@@ -12,10 +12,11 @@ import pytest
 
 from compound_lib import load_corpus
 from compound_lib.errors import InputError
-from compound_lib.tagging.corpora import label_columns, sentences_of, split_files
+from compound_lib.tagging.corpora import label_columns, split_files
 from compound_lib.tagging.formats.output import as_conllu
 from compound_lib.tagging.formats.token_file import FIELDS
 from compound_lib.tagging.formats.tokens import read_tokens
+from compound_lib.tagging.sentences import sentences_of
 
 WORDS = [("Ada", "King", "saw", "Rome", "."), ("#rain", "in", "San", "Luis", "Obispo"), ("No", "#")]
 TAGS = ["B-PER", "I-PER", "O", "B-LOC", "O", "O", "O", "B-LOC", "I-LOC", "I-LOC", "O", "O"]

@@ -19,13 +19,8 @@ from compound_lib.tagging.lexicon.loading import NO_CORPUS, read_lexicon
 from compound_lib.tagging.lexicon.raw_text import RawText
 from compound_lib.tagging.lexicon.sources import Source
 from compound_lib.tagging.lexicon.word_list import WordList
-from compound_lib.tagging.setup import (
-    Setup,
-    combine,
-    labelled_sentences,
-    sentence_texts,
-    without_sentences,
-)
+from compound_lib.tagging.sentences import labelled_sentences, sentence_texts, without_sentences
+from compound_lib.tagging.setup import Setup, combine
 from compound_lib.tagging.sources import read_inputs
 
 Tagged = tuple[pd.DataFrame, pd.DataFrame]  # held-out words, and their tags for each task

@@ -10,8 +10,7 @@ from pydantic.dataclasses import dataclass
 
 from compound_lib.errors import InputError
 from compound_lib.jobs.backend import keras
-from compound_lib.jobs.training import seeded
-from compound_lib.study.parameters import Rate, Share
+from compound_lib.jobs.training import Rate, Share, seeded
 
 MODELS = "STL", "TL_E", "TL_H", "TL_EH", "MTL_E", "MTL_F"  # the paper's
 Builder = Callable[..., Any]

@@ -22,7 +22,6 @@ from compound_lib.encoders.fine_tuning import Tuned
 from compound_lib.encoders.lookup import probes, same_vectors
 from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays, load_model, save_model, under_prefix
-from compound_lib.study.output.tables import to_html
 
 Answers = dict[str, pd.DataFrame]
 KIND = "compound classifier"
@@ -159,10 +158,12 @@ class Explanation:
         return f"{self.compound}\n{self.relations.to_string()}\n\n{self.neighbours.to_string()}"
 
     def _repr_html_(self) -> str:
+        style: dict[str, Any] = {"border": 0, "na_rep": "–", "float_format": "{:.2f}".format}
         return (
-            f'<strong class="mathjax_ignore">{html.escape(self.compound)}</strong>'
-            + to_html(self.relations, "The likeliest relations.")
-            + to_html(self.neighbours, "The training compounds with the most similar word vectors.")
+            f'<div class="tex2jax_ignore mathjax_ignore"><p>The likeliest relations of '
+            f"<strong>{html.escape(self.compound)}</strong>:</p>{self.relations.to_html(**style)}"
+            "<p>The training compounds with the most similar word vectors:</p>"
+            f"{self.neighbours.to_html(**style)}</div>"
         )
 
 

@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays
 from compound_lib.jobs.backend import keras
 
+Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, lt=1)]
 Report = Callable[[int, float], object]  # gets an epoch's number and its dev score
 Logs = dict[str, float]  # an epoch's mean loss, and whatever else a `train_step` returns
 

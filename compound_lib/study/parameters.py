@@ -13,8 +13,6 @@ from compound_lib.errors import InputError
 
 Count = Annotated[int, Field(ge=1, le=1000)]
 Folds = Annotated[int, Field(ge=2, le=100)]
-Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Share = Annotated[float, Field(ge=0, lt=1)]
 NO_SETTING = frozenset({"jobs", "scheduler", "out"})  # these change no result
 PLAINER = {
     "int_parsing": "Input should be a whole number",

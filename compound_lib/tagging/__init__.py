@@ -14,7 +14,8 @@ from compound_lib.tagging.lexicon.loading import load_text, load_word_list
 from compound_lib.tagging.networks import our_layers
 from compound_lib.tagging.published import PUBLISHED
 from compound_lib.tagging.rounds.choosing import choose_words
-from compound_lib.tagging.setup import combine, sentence_folds, without_sentences
+from compound_lib.tagging.sentences import sentence_folds, without_sentences
+from compound_lib.tagging.setup import combine
 from compound_lib.tagging.sources import load_sample, published_sources, read_inputs
 
 __all__ = [

@@ -7,7 +7,6 @@ import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +22,8 @@ from compound_lib.tagging.formats.checks import check_round
 from compound_lib.tagging.formats.sentences import as_written
 from compound_lib.tagging.formats.token_file import TokenFile
 from compound_lib.tagging.formats.tokens import read_tokens
-from compound_lib.tagging.labels.spans import sentence_starts
 from compound_lib.tagging.published import LANGUAGES, PUBLISHED, identify, published_files
+from compound_lib.tagging.sentences import sentences_of
 
 WORDS = ["language", "sentence", "split", "word"]
 AS_WRITTEN = "as_written"  # each word's token and the space after it, for a file that records them
@@ -211,12 +210,6 @@ def load_semantic_tags(language: str = "en") -> pd.DataFrame:
         part = _read_treebank(path, str(code), split, "semantic")
         parts.append(part.assign(document=documents[part.index - 1]))
     return pd.concat(parts, ignore_index=True)[[*WORDS, "semantic", "document"]]
-
-
-def sentences_of(corpus: pd.DataFrame, column: str = "word") -> list[tuple[str, ...]]:
-    words = corpus[column].tolist()
-    bounds = [*np.flatnonzero(sentence_starts(corpus)), len(corpus)]
-    return [tuple(words[start:stop]) for start, stop in pairwise(bounds)]
 
 
 def learn_cutter(words: pd.DataFrame, pieces: Pieces | None) -> Cutter:

@@ -7,7 +7,7 @@ from pydantic.dataclasses import dataclass
 
 from compound_lib.errors import InputError
 from compound_lib.jobs.backend import Lazy, keras, layers
-from compound_lib.study.parameters import Rate, Share
+from compound_lib.jobs.training import Rate, Share
 
 SHOWN_IN = "11", "17"  # so these functions are keyed as a reader's are
 our_layers: Any = Lazy("compound_lib.tagging.learners.layers")  # importing it starts TensorFlow

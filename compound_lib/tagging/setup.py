@@ -1,6 +1,5 @@
 """The description of a tagging experiment, and the one way to make it from corpora."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
@@ -10,9 +9,8 @@ import pandas as pd
 
 from compound_lib.errors import InputError, some_of, warn
 from compound_lib.files.archives import Arrays
-from compound_lib.holding_out import assign_folds
 from compound_lib.stats import shuffled
-from compound_lib.tagging.corpora import AS_WRITTEN, WORDS, label_columns, sentences_of
+from compound_lib.tagging.corpora import AS_WRITTEN, WORDS, label_columns
 from compound_lib.tagging.formats.entity_tags import are_entities
 from compound_lib.tagging.labels.head import Labels
 from compound_lib.tagging.labels.lemmas import (
@@ -32,6 +30,7 @@ from compound_lib.tagging.labels.tag_sets import (
 )
 from compound_lib.tagging.lexicon.lexicon import shuffled_lexicon
 from compound_lib.tagging.lexicon.sources import Source, with_lexicon
+from compound_lib.tagging.sentences import labelled_sentences, without_sentences
 
 
 @dataclass(frozen=True)
@@ -110,36 +109,6 @@ class Setup:
 
     def without_test_labels(self) -> "Setup":
         return replace(self, test=self.test.drop(columns="gold"))
-
-
-def sentence_texts(words: pd.DataFrame) -> pd.Series:
-    """For each word its sentence, in a form that ignores case, spacing and accents' coding."""
-    joined = ["".join("".join(sentence).split()).casefold() for sentence in sentences_of(words)]
-    plain = np.array([unicodedata.normalize("NFC", text) for text in joined], object)
-    return pd.Series(plain[sentence_starts(words).cumsum() - 1], words.index, object)
-
-
-def sentence_folds(
-    words: pd.DataFrame, task: str, folds: int, seed: int | None = None
-) -> pd.Series:
-    """The fold of each word. Equal sentences share one, and one with no label is in none.
-
-    With no seed, each fold is one stretch of the corpus. That is the honest way to score a tagger:
-    neighbouring sentences share names and topics, so random folds flatter it.
-    """
-    texts = sentence_texts(words)
-    labelled = texts[words[task].notna()]
-    return texts.map(assign_folds(labelled, folds, seed).groupby(labelled).first())
-
-
-def without_sentences(words: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    return words[~sentence_texts(words).isin(set(sentence_texts(others)))]
-
-
-def labelled_sentences(words: pd.DataFrame, tasks: Sequence[str]) -> pd.DataFrame:
-    """The sentences that have a label for any of the tasks."""
-    sentence = sentence_starts(words).cumsum()
-    return words[np.isin(sentence, sentence[words[list(tasks)].notna().any(axis=1)])]
 
 
 def _as_learnt(words: pd.DataFrame, task: str) -> pd.Series:

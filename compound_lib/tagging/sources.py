@@ -32,7 +32,7 @@ from compound_lib.tagging.published import (
     published_files,
     published_name,
 )
-from compound_lib.tagging.setup import without_sentences
+from compound_lib.tagging.sentences import without_sentences
 
 POOL = "all-languages"  # the source that pools the published corpora
 POOL_WORDS = 1000  # of each

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from compound_lib.encoders.encoder import progress_stream
 from compound_lib.errors import InputError, warn
 from compound_lib.jobs.training import seed_from
-from compound_lib.tagging.corpora import AS_WRITTEN, sentences_of, task_name
+from compound_lib.tagging.corpora import AS_WRITTEN, task_name
 from compound_lib.tagging.formats.entity_tags import normalised, with_outside
 from compound_lib.tagging.formats.layout import TOKEN
 from compound_lib.tagging.formats.plain_text import WAYS_TO_READ, is_tokenised, read_plain_text
@@ -26,6 +26,7 @@ from compound_lib.tagging.learners.provenance import licences_in_words, sources_
 from compound_lib.tagging.lexicon.loading import read_lexicon
 from compound_lib.tagging.lexicon.sources import Source
 from compound_lib.tagging.published import PUBLISHED
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.setup import combine
 
 

@@ -9,8 +9,9 @@ from pydantic.dataclasses import dataclass
 
 from compound_lib.encoders.lookup import MULTILINGUAL
 from compound_lib.errors import InputError
+from compound_lib.jobs.training import Rate
 from compound_lib.study.advice import SMALLEST_GAIN
-from compound_lib.study.parameters import Count, Folds, Rate, RunParameters
+from compound_lib.study.parameters import Count, Folds, RunParameters
 from compound_lib.tagging.learners.vectors import WordVectors
 from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.published import identify

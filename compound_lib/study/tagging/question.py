@@ -31,7 +31,8 @@ from compound_lib.tagging.lexicon.sources import Source
 from compound_lib.tagging.published import TODAYS_POS, identify, published_name
 from compound_lib.tagging.rounds.first_words import write_first_words
 from compound_lib.tagging.rounds.labelling import Labelling
-from compound_lib.tagging.setup import Setup, combine, sentence_texts
+from compound_lib.tagging.sentences import sentence_texts
+from compound_lib.tagging.setup import Setup, combine
 from compound_lib.tagging.sources import Inputs, open_files, read_inputs
 
 SUBSET_NOTICE = "a subset, not comparable with the paper"

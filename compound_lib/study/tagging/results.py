@@ -10,7 +10,7 @@ from compound_lib.stats import multi_bootstrap
 from compound_lib.study.output.run_files import Scored
 from compound_lib.study.results import Results, Run
 from compound_lib.tagging.labels.spans import span_rows
-from compound_lib.tagging.setup import sentence_texts
+from compound_lib.tagging.sentences import sentence_texts
 
 
 class TaggerResults(Results):

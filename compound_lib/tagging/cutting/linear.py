@@ -1,11 +1,12 @@
-"""Yes-or-no decisions from hashed features, which start from what a rule says.
+"""Hashes of texts and features, and yes-or-no decisions from them that start from what a rule says.
 
 A saved tagger holds the hashes, so a change to any feature needs a new saved format.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from hashlib import blake2b
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,15 @@ from scipy.special import expit
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 INVERSE = np.uint64(pow(int(MIXER), -1, 2**64))
+
+
+@lru_cache(2**18)
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
+
+
+def hashes(texts: Iterable[str]) -> np.ndarray:
+    return np.array([_hash(text) for text in texts], "uint64")
 
 
 def joined(*parts: np.ndarray) -> np.ndarray:

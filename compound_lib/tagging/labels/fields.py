@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.errors import InputError
-from compound_lib.tagging.corpora import words_in
 from compound_lib.tagging.formats.entity_tags import are_entities, normalised
 from compound_lib.tagging.formats.token_file import FIELDS, TokenFile
 from compound_lib.tagging.labels.head import Labels
@@ -45,7 +44,7 @@ def fields_to_fill(
 
 def share_known(file: TokenFile, column: str, labels: Labels) -> float:
     """The share of a column's labels, or of its types of entity, that the tagger has."""
-    words = words_in(file, "", "test", "").assign(gold=file.labels(column))
+    words = pd.DataFrame({"sentence": file.sentences, "gold": file.labels(column)})
     known = list(as_read(np.array(labels.names, object), np.ones(len(labels.names), bool)))
     known = [tag[2:] for tag in known] if are_entities(words.gold.unique()) else known
     types = label_types(words, "gold")

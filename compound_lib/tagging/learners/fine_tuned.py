@@ -9,9 +9,9 @@ import pandas as pd
 from compound_lib.encoders.encoder import Encoder
 from compound_lib.encoders.fine_tuning import Tuned, like_lengths
 from compound_lib.files.archives import under_prefix, with_prefix
-from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.learners.learner import Learner
 from compound_lib.tagging.learners.model import FittedTagger, dev_score
+from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.setup import Setup
 
 PIECES = 256  # in a batch

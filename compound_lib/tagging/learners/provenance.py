@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from compound_lib.tagging.cutting.linear import hashes
 from compound_lib.tagging.labels.spans import sentence_starts
-from compound_lib.tagging.learners.frozen.spelling import hashes
 from compound_lib.tagging.published import PUBLISHED
-from compound_lib.tagging.setup import Setup, sentence_texts
+from compound_lib.tagging.sentences import sentence_texts
+from compound_lib.tagging.setup import Setup
 
 Source = dict[str, str | None]  # its `corpus` and `licence`. Of the user's own, we know no licence
 MOST_NAMED = 3  # corpora under one licence, in a sentence

@@ -15,7 +15,7 @@ from compound_lib.encoders.encoder import Encoder, Sentences
 from compound_lib.encoders.lookup import identify_source, lookup_vectors, training_vectors
 from compound_lib.errors import InputError
 from compound_lib.jobs.cache import cached_each
-from compound_lib.tagging.corpora import sentences_of
+from compound_lib.tagging.sentences import sentences_of
 
 Sentence = tuple[str, ...]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.holding_out import assign_folds
-from compound_lib.tagging.learners.frozen.spelling import hashes
+from compound_lib.tagging.cutting.linear import hashes
 from compound_lib.tagging.lexicon.raw_text import RawText
 
 FOLDS = 3  # as the tagger holds out

@@ -21,7 +21,7 @@ from compound_lib.tagging.lexicon.methods import covering_sentences, neighbour_v
 from compound_lib.tagging.lexicon.raw_text import Covering, Method, RawText
 from compound_lib.tagging.lexicon.running_text import is_junk
 from compound_lib.tagging.lexicon.word_list import WordList
-from compound_lib.tagging.setup import labelled_sentences
+from compound_lib.tagging.sentences import labelled_sentences
 
 MOST_CHARACTERS = 30_000_000  # of raw text: about five million words
 NO_CORPUS = pd.DataFrame(columns=[*WORDS, "tag"], dtype="str")

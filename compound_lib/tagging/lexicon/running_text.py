@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import regex
 
-from compound_lib.tagging.corpora import AS_WRITTEN, sentences_of
+from compound_lib.tagging.corpora import AS_WRITTEN
 from compound_lib.tagging.cutting.linear import RollingHash
 from compound_lib.tagging.cutting.rules import ADDRESS
 from compound_lib.tagging.labels.spans import sentence_starts
+from compound_lib.tagging.sentences import sentences_of
 
 RUN = 20  # letters. Texts are compared by their runs of this length
 NO_LETTERS = regex.compile(r"[^\p{L}\p{M}\p{N}]+")

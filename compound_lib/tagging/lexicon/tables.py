@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from compound_lib.files.archives import Arrays
-from compound_lib.tagging.learners.frozen.spelling import hashes
+from compound_lib.tagging.cutting.linear import hashes
 
 AFFIXES = 5  # of each form
 FEW_FORMS = 2  # an affix's mean is taken as if it had so many more forms, with zeros

@@ -21,7 +21,8 @@ from compound_lib.tagging.lexicon.sources import Source
 from compound_lib.tagging.lexicon.word_list import WordList
 from compound_lib.tagging.rounds.saving import Round, save_round
 from compound_lib.tagging.rounds.typos import likely_typos
-from compound_lib.tagging.setup import combine, sentence_texts
+from compound_lib.tagging.sentences import sentence_texts
+from compound_lib.tagging.setup import combine
 
 CONTEXT = 6  # words on each side
 

@@ -16,7 +16,8 @@ from compound_lib.tagging.labels.head import Labels
 from compound_lib.tagging.labels.spans import sentence_batches
 from compound_lib.tagging.learners.frozen import trust
 from compound_lib.tagging.learners.frozen.model import FrozenModel
-from compound_lib.tagging.setup import Setup, sentence_texts
+from compound_lib.tagging.sentences import sentence_texts
+from compound_lib.tagging.setup import Setup
 
 FOLDS = 3
 FOR_TRUST = 1500  # folds are held out in turn until so many words were

@@ -11,7 +11,6 @@ import pandas as pd
 
 from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays, under_prefix
-from compound_lib.tagging.corpora import sentences_of
 from compound_lib.tagging.learners.frozen import trust
 from compound_lib.tagging.learners.frozen.graph import Reader
 from compound_lib.tagging.learners.frozen.spelling import feature_ids, spelling_features
@@ -24,6 +23,7 @@ from compound_lib.tagging.lexicon.lexicon import (
     numbers_of,
     without_lists,
 )
+from compound_lib.tagging.sentences import sentences_of
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,12 @@ A saved tagger holds these hashes, so a change to the features needs a new saved
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
-from hashlib import blake2b
 
 import numpy as np
 import pandas as pd
 
-from compound_lib.tagging.cutting.linear import MIXER
+from compound_lib.tagging.cutting.linear import MIXER, hashes
 from compound_lib.tagging.labels.spans import sentence_starts
 
 AFFIXES = 6  # letters in the longest prefix and suffix
@@ -33,15 +31,6 @@ IN_CONTEXT = [
 ]
 FEATURES = OWN + len(IN_CONTEXT)
 TABLE_SIZES = 2**16, 2**18  # just two, so that corpora can share a compiled graph
-
-
-@lru_cache(2**18)
-def _hash(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
-
-
-def hashes(texts: Iterable[str]) -> np.ndarray:
-    return np.array([_hash(text) for text in texts], "uint64")
 
 
 def shape(word: str) -> str:

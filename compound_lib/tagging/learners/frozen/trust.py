@@ -15,9 +15,9 @@ import pandas as pd
 from scipy.special import log_softmax, softmax
 
 from compound_lib.files.archives import Arrays, under_prefix, with_prefix
+from compound_lib.tagging.cutting.linear import hashes
 from compound_lib.tagging.labels.head import IMPOSSIBLE, Labels
 from compound_lib.tagging.labels.spans import sentence_starts
-from compound_lib.tagging.learners.frozen.spelling import hashes
 from compound_lib.weighing import fit_weights
 
 SMOOTHING = 10  # pairs of neighbours, added to the counts of each tag as if by chance
