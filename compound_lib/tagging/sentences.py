@@ -17,10 +17,14 @@ def sentences_of(corpus: pd.DataFrame, column: str = "word") -> list[tuple[str, 
     return [tuple(words[start:stop]) for start, stop in pairwise(bounds)]
 
 
+def plain_text(text: str) -> str:
+    """Two sentences are the same if this is: it ignores case, spacing and the coding of accents."""
+    return unicodedata.normalize("NFC", "".join(text.split()).casefold())
+
+
 def sentence_texts(words: pd.DataFrame) -> pd.Series:
-    """For each word its sentence, in a form that ignores case, spacing and accents' coding."""
-    joined = ["".join("".join(sentence).split()).casefold() for sentence in sentences_of(words)]
-    plain = np.array([unicodedata.normalize("NFC", text) for text in joined], object)
+    """For each word, the `plain_text` of its sentence."""
+    plain = np.array([plain_text("".join(sentence)) for sentence in sentences_of(words)], object)
     return pd.Series(plain[sentence_starts(words).cumsum() - 1], words.index, object)
 
 

@@ -1,6 +1,5 @@
 """What to leave out of running text: sentences that a corpus has already, and junk."""
 
-import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,17 +10,13 @@ from compound_lib.tagging.corpora import AS_WRITTEN
 from compound_lib.tagging.cutting.linear import RollingHash
 from compound_lib.tagging.cutting.rules import ADDRESS
 from compound_lib.tagging.labels.spans import sentence_starts
-from compound_lib.tagging.sentences import sentences_of
+from compound_lib.tagging.sentences import plain_text, sentences_of
 
 RUN = 20  # letters. Texts are compared by their runs of this length
 NO_LETTERS = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 LETTER = regex.compile(r"[\p{L}\p{M}]")
 NO_LANGUAGE = regex.compile(rf"{ADDRESS}|\S*\w\.[a-z]{{2,4}}|\w*_\w*\d\w*")  # as in photo_12.jpg
 MARKUP = regex.compile(r"</?[a-z][^<>]*>|\{[^{}]*[:=][^{}]*\}")
-
-
-def _letters(text: str) -> str:
-    return NO_LETTERS.sub("", unicodedata.normalize("NFC", text.casefold()))
 
 
 def _runs(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -40,12 +35,12 @@ def sentences_written(words: pd.DataFrame) -> list[str]:
 
 
 def is_among(words: pd.DataFrame, texts: Iterable[str]) -> np.ndarray:
-    """For each word, whether its sentence is one of the texts, or shares much with one.
+    """For each word, whether its sentence is one of the texts, or shares many letters with one.
 
     So it is found even if it was cut otherwise, or had a spelling mended.
     """
-    theirs = list({_letters(text) for text in texts})
-    ours = [_letters(text) for text in sentences_written(words)]
+    theirs = list({NO_LETTERS.sub("", plain_text(text)) for text in texts})
+    ours = [NO_LETTERS.sub("", plain_text(text)) for text in sentences_written(words)]
     known = pd.Index(pd.unique(_runs(theirs)[0]))
     found = pd.Series(ours).isin(theirs).to_numpy(copy=True)
     for start in range(0, len(ours), 5000):
