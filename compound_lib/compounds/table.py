@@ -18,15 +18,9 @@ from compound_lib.compounds.columns import (
 )
 from compound_lib.compounds.splits import compound_ids, task_names
 from compound_lib.errors import NO_WHOLE_TEXTS, InputError, some_of, warn
+from compound_lib.files import tables
 from compound_lib.files.cells import ERROR, are_dates, lost_cell
-from compound_lib.files.tables import (
-    SEPARATORS,
-    WORKBOOKS,
-    Rows,
-    read_sheets,
-    split_sheet,
-    text_rows,
-)
+from compound_lib.files.tables import SEPARATORS, WORKBOOKS, Rows, split_sheet
 from compound_lib.files.text import read_text
 
 MOST_ROWS = 1_000_000
@@ -44,15 +38,13 @@ def _header(cells: list[str]) -> list[str] | None:
 
 
 def _widest(readings: Iterable[Rows]) -> tuple[list[str], Rows] | None:
-    """A title or a row may say "compound" too: the first of the widest lines is the header."""
+    """The header and the rows under it, by the reading that gives it most columns."""
     found = []
     for rows in readings:
         top = list(islice(rows, HEADER_WITHIN))
-        for position, (_, cells) in enumerate(top, 1):
-            if names := _header(cells):
-                width = max(names.index(name) for name in names if name)
-                found.append((width, names, chain(top[position:], rows)))
-    return max(found, key=lambda table: table[0])[1:] if found else None
+        if header := tables.header_among(top, _header):
+            found.append((list(map(column_name, header[1])), chain(top[header[0] :], rows)))
+    return max(found, key=lambda table: tables.header_width(table[0]), default=None)
 
 
 def find_table(path: Path) -> tuple[list[str], Rows] | None:
@@ -62,19 +54,18 @@ def find_table(path: Path) -> tuple[list[str], Rows] | None:
         text = read_text(path, MOST_LINES)
         if not text.strip():
             raise InputError(f"{path} is empty.")
-        return _widest(text_rows(text + "\n", separator) for separator in SEPARATORS)
-    sheets = read_sheets(path)
+        return _widest(tables.text_rows(text + "\n", separator) for separator in SEPARATORS)
+    sheets = tables.read_sheets(path)
     chosen = [name for name in sheets if not wanted or name.lower() == wanted.lower()]
     if not chosen:
         raise InputError(f"{path} has no sheet {wanted!r}. It has {', '.join(sheets)}.")
-    tables = {name: _widest([sheets[name]]) for name in chosen}
-    filled = [name for name in tables if tables[name]]
-    if len(filled) > 1:
+    found = {name: table for name in chosen if (table := _widest([sheets[name]]))}
+    if len(found) > 1:
         raise InputError(
-            f"{path} has compounds in several sheets: {', '.join(filled)}. "
-            f"Choose one, as {path.name}#{filled[-1]}."
+            f"{path} has compounds in several sheets: {', '.join(found)}. "
+            f"Choose one, as {path.name}#{list(found)[-1]}."
         )
-    return tables[filled[0]] if filled else None
+    return next(iter(found.values()), None)
 
 
 def _cells(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:

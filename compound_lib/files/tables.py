@@ -30,7 +30,8 @@ FILLED = re.compile(rb"<(?:\w+:)?(?:v|is|f)[ >/]")  # a cell's value, text or fo
 HAS_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 ROW = re.compile(rb'<(?:\w+:)?row [^>]*?\br="(\d+)"')
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
-Rows = Iterator[tuple[int, list[str]]]  # each row's number, from 1, and its cells
+Row = tuple[int, list[str]]  # its number, from 1, and its cells
+Rows = Iterator[Row]
 
 
 def _clean(cells: Iterable[object]) -> list[str]:
@@ -77,6 +78,16 @@ def text_rows(text: str, separator: str) -> Rows:
     quoted_cell = rf'(?<![^{separator}\n])"(?![{separator}\n])(?:[^"]|"")*+"(?=[{separator}\n])'
     for number, line in enumerate(io.StringIO(re.sub(quoted_cell, on_one_line, text)), 1):
         yield number, _clean(cut_line(line.removesuffix("\n"), separator))
+
+
+def header_width(cells: list[str]) -> int:
+    return max(cells.index(cell) for cell in cells if cell)
+
+
+def header_among(rows: Iterable[Row], is_header: Callable[[list[str]], object]) -> Row | None:
+    """A title or a row may have a column's name too, so it is the first of the widest that fit."""
+    fitting = (row for row in rows if is_header(row[1]))
+    return max(fitting, key=lambda row: header_width(row[1]), default=None)
 
 
 def split_sheet(path: Path) -> tuple[Path, str | None]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compound_lib.errors import warn
-from compound_lib.files.tables import cut_line, has_stray_quote
+from compound_lib.files.tables import cut_line, has_stray_quote, header_among
 from compound_lib.tagging.formats.token_file import Lines, Rows
 
 TOKEN = re.compile(r"[\S\xa0\u2007\u202f]+")  # a no-break space divides nothing
@@ -120,15 +120,14 @@ def find_header(
     path: Path, lines: Lines, layout: Layout, asked: Collection[str]
 ) -> tuple[int, list[str]]:
     """Its line and names, or 0 and none. `asked` has names that the user gave for columns."""
-    rows = [
-        (number, cells_of(line, layout.separator, layout.quoted)) for number, line in lines[:20]
-    ]
-    rows = [
-        (n, cells) for n, cells in rows if len(cells) == layout.width and last_filled(cells) > 1
-    ]
-    for number, cells in rows[:5]:
-        if _names_columns(cells, layout) and (layout.width > 2 or not _is_data(cells, layout)):
-            return number, cells
+
+    def is_header(cells: list[str]) -> bool:
+        return _names_columns(cells, layout) and (layout.width > 2 or not _is_data(cells, layout))
+
+    top = [(n, cells_of(line, layout.separator, layout.quoted)) for n, line in lines[:20]]
+    top = [(n, cells) for n, cells in top if len(cells) == layout.width and last_filled(cells) > 1]
+    if header := header_among(top[:5], is_header):
+        return header
     filled = [(number, cells) for number, cells in layout.sample if _fills_several(cells)]
     if not filled:
         return 0, []

@@ -8,6 +8,7 @@ import pandas as pd
 
 from compound_lib.errors import InputError, reading, some_of, warn
 from compound_lib.files.cells import lost_cell
+from compound_lib.files.tables import header_among
 from compound_lib.tagging.formats.layout import TOKEN, WORD_NAME, cells_of, find_layout
 from compound_lib.tagging.formats.tokens import lines_of
 
@@ -54,20 +55,17 @@ def _table(path: Path) -> tuple[pd.DataFrame, str]:
     return table.rename(columns=lambda at: at + 1), layout.separator
 
 
-def _by_header(table: pd.DataFrame) -> tuple[pd.DataFrame, int, list[int]] | None:
-    """The rows below a header, the column of words, and those of classes."""
-    for number, names in table.head(5).iterrows():
-        words = [*names.index[names.str.fullmatch(WORD_NAME)]]
-        words += [*names.index[names.str.fullmatch(OTHER_WORD_NAME)]]
-        classes = [*names.index[names.str.fullmatch(CLASS_NAME)]]
-        if words and classes:
-            is_below = (table.index > number) & (table != names).any(axis=1)
-            return table[is_below], words[0], classes
-    return None
+def _columns_named(names: list[str]) -> tuple[int, list[int]] | None:
+    """The column of words and those of classes, if these are their headings."""
+    words, others, classes = (
+        [at for at, name in enumerate(names, 1) if kind.fullmatch(name)]
+        for kind in (WORD_NAME, OTHER_WORD_NAME, CLASS_NAME)
+    )
+    return ([*words, *others][0], classes) if classes and words + others else None
 
 
 def _by_looks(path: Path, table: pd.DataFrame) -> tuple[pd.DataFrame, int, list[int]]:
-    """The same for a list with no header that we know."""
+    """The rows, the column of words and those of classes, with no header that we know."""
     has_begun = ((table != "").sum(axis=1) > 1).cummax()  # a title has one cell
     table = table[has_begun]
     table = table.loc[:, (table != "").any()]
@@ -138,7 +136,12 @@ def as_entries(words: pd.Series, classes: pd.Series, tags: Collection[str] = ())
 def read_word_list(path: Path, tags: Collection[str] = ()) -> pd.DataFrame:
     """A row with `word` and `class` for each class of each word. A word with none is left out."""
     table, separator = _table(path)
-    table, word, columns = _by_header(table) or _by_looks(path, table)
+    number, names = header_among(table.head(5).T.to_dict("list").items(), _columns_named) or (0, [])
+    if named := _columns_named(names):
+        word, columns = named
+        table = table[(table.index > number) & (table != names).any(axis=1)]
+    else:
+        table, word, columns = _by_looks(path, table)
     _check(path, table[word], table[columns], separator)
     cells = table[columns].stack().droplevel(1)
     entries = as_entries(table[word][cells.index], cells, tags)
