@@ -111,8 +111,8 @@ def _usual_bits(name: str) -> int:
 class Encoder:
     """`content` tells a folder from what it held before. A name on the hub has its commit.
 
-    Words in their context are read in so many `bits`: 32, or 8, which a GPU never computes. Files
-    of formats 1 to 3 were made without `heeds_padding`: they took a RoBERTa's padding id to be 1.
+    Words in their context are read in so many `bits`: 32, or 8, which a GPU never computes.
+    Without `heeds_padding`, a RoBERTa's padding id is taken to be 1, as an older model needs.
     """
 
     name: str

@@ -22,6 +22,7 @@ from compound_lib.tagging.learners.frozen.learner import Frozen
 from compound_lib.tagging.learners.frozen.model import FrozenModel
 from compound_lib.tagging.learners.learner import Learner
 from compound_lib.tagging.learners.model import FORMAT, KIND, FittedTagger
+from compound_lib.tagging.learners.old_formats import upgraded
 from compound_lib.tagging.learners.vectors import ContextVectors, WordVectors
 from compound_lib.tagging.networks import BiGRUSettings
 from compound_lib.tagging.setup import Setup
@@ -81,31 +82,8 @@ def tagger_job(
     return job.of_size(words * setup.train.source.nunique() * slowness)
 
 
-def _from_format_2(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
-    """It had one task, and its frozen tagger was a chain of dense layers."""
-    about["tasks"] = {about.pop("column"): about.pop("labels")}
-    if about["network"] == "frozen":
-        activations = [
-            name.replace("softmax", "linear") for name in about["details"]["activations"]
-        ]
-        steps = [("Dense", [at + 1 if at else 0], name) for at, name in enumerate(activations)]
-        program = steps, [len(steps) + 1]
-        about["details"] = {"programs": [program], "readers": 1, "first_outputs": [0]}
-        arrays = {f"network/0/{name}" if "/" in name else name: arrays[name] for name in arrays}
-    return about, arrays
-
-
 def _model(format: int, arrays: Arrays, **about: Any) -> FittedTagger:
-    if format == 1:  # it knew only the paper's network
-        tags = next(iter(about["vocabulary"]["labels"].values()))
-        source = about.pop("vectors")
-        return BiGRUModel(
-            source, {"tag": Labels(tags)}, about, arrays, {"vectors": source or "none"}
-        )
-    if format == 2:
-        about, arrays = _from_format_2(about, arrays)
-    if format <= 3:
-        about["details"]["heeds_padding"] = False
+    about, arrays = upgraded(format, about, arrays)
     tasks = {task: Labels(**labels) for task, labels in about.pop("tasks").items()}
     return MODELS[about.pop("network")](tasks=tasks, arrays=arrays, **about)
 

@@ -51,7 +51,7 @@ class FittedTagger:
     parameters: dict[str, Any] = field(default_factory=dict)
     record: Arrays = field(default_factory=dict, repr=False)  # of its training; it is not saved
     vectors: Lookup | None = field(default=None, repr=False)
-    corpora: list[Source] = field(default_factory=list)  # formats 1 to 3 list none
+    corpora: list[Source] = field(default_factory=list)
     text: pd.DataFrame | None = field(default=None, repr=False)  # until a cutter is learnt from it
 
     network: ClassVar[str]
@@ -166,7 +166,6 @@ class FittedTagger:
 
     @cached_property
     def encoder(self) -> Encoder:
-        """Taggers of formats 1 and 2 name no bits, and read in 32."""
         bits = self.details.get("bits", 32)
         encoder = Encoder.of(str(self.source), bits, self.details.get("heeds_padding", True))
         if "probe" in self.arrays:

@@ -69,8 +69,6 @@ class FrozenModel(FittedTagger):
 
     def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
         vectors = self.vectors(words) if self.vectors else encode(self.encoder, sentences_of(words))
-        if "features" not in self.arrays:  # format 2 had one reader, of the vectors alone
-            return [own for (own,) in self.readings(vectors, np.zeros(0))]
         if has_numbers(self.lexicon):
             vectors = np.hstack([vectors, numbers_of(self.lexicon, words.word)])
         ids = feature_ids(spelling_features(words), self.arrays["features"])

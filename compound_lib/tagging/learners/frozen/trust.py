@@ -120,7 +120,7 @@ def evidence(
             found.append(_given(likely[task], table, starts, -1))
             found.append(_given(likely[task], table.T, starts, 1))
         for other, place in _links(task, tasks):
-            if counted := under_prefix(f"{other} at {place}", memory):  # format 3 has none
+            if counted := under_prefix(f"{other} at {place}", memory):  # not every tagger has these
                 table = _table(counted, len(tasks[other].names), size)
                 found.append(_given(likely[other], table, starts, place))
         if (in_list := listed[task]) is not None:
