@@ -39,7 +39,7 @@ def test_the_sample_stands_in_when_the_papers_data_is_out_of_reach(
     assert list(runs) == [*run, "epochs", "best_epoch", "seconds", "epoch_seconds"]
     assert list(predictions) == [*run, "split", "left", "right", "gold", "predicted"]
     in_files = {file.stem for file in (out / "predictions").iterdir()}
-    assert runs.run_id.is_unique and set(runs.run_id) == set(predictions.run_id) ^ in_files
+    assert runs.run_id.is_unique and set(runs.run_id) == in_files > set(predictions.run_id)
     assert (runs.variant.isna() & runs.model.str.contains("TL")).sum() == 12
     assert_tables_compile(out, program("pdflatex"), tmp_path)
 

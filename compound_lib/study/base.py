@@ -183,13 +183,12 @@ class Study:
         return results
 
     def _keep(self, results: Results, folder: ResultFolder) -> None:
-        if self.question:
-            paths = folder.claim(*(run_file(run.about["run_id"]) for run, _ in results.done))
-            for path, (run, result) in zip(paths, results.done, strict=True):
-                results.as_scored(run, result).write(path)
-        elif folder.lists(results.runs):
+        paths = folder.claim(*(run_file(run.about["run_id"]) for run, _ in results.done))
+        if all(map(Path.exists, paths)) and folder.lists(results.runs):
             return
-        else:
+        for path, (run, result) in zip(paths, results.done, strict=True):
+            results.as_scored(run, result).write(path)
+        if not self.question:  # an export, for people to read
             folder.add_to_list("predictions.csv", results.predictions)
         folder.add_to_list("runs.csv", map_text(results.runs, self.short))
 

@@ -256,7 +256,7 @@ class ResultFolder:
 
     def lists(self, runs: pd.DataFrame) -> bool:
         """Whether these very runs are listed. One that was trained again took another time."""
-        if not all((self.path / name).exists() for name in LISTS):
+        if not (self.path / "runs.csv").exists():
             return False
         with self.lock:
             listed = _read_list(self.path / "runs.csv")

@@ -71,11 +71,10 @@ class StoredRuns:
         return dict(list(_read(path, dtype="str").groupby("run_id"))) if path.exists() else {}
 
     def scored(self, run_id: str) -> Scored | None:
-        """None if its predictions were not kept, as in older folders of part two."""
-        if run_id in self._in_one_table:
-            return Scored.of(self._in_one_table[run_id])
-        path = self.folder.path / run_file(run_id)
-        return Scored.read(path) if path.exists() else None
+        """An older folder has only predictions.csv, and so nothing of part two."""
+        if (path := self.folder.path / run_file(run_id)).exists():
+            return Scored.read(path)
+        return Scored.of(self._in_one_table[run_id]) if run_id in self._in_one_table else None
 
     def with_scores(self) -> pd.DataFrame:
         """The runs, with their scores on dev and test if they predict labels."""

@@ -1,4 +1,4 @@
-"""One run's predictions as a small file, for studies whose runs are too many for one table."""
+"""One run's predictions as a small file of the result folder."""
 
 import zipfile
 from pathlib import Path
