@@ -1,6 +1,6 @@
 """The steps from the paper's network to `fast` and `best`, as runs of a study."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from compound_lib.compounds.training.ensemble import (
     choose_encoder,
 )
 from compound_lib.encoders.encoder import Encoder
-from compound_lib.study.results import Results, Run
+from compound_lib.study.results import Results, Run, cells
 
 Members = Callable[[Ensembles, int, int], Sequence[Member]]  # for a task's number and a seed
 QUICK_ROWS = 500
@@ -69,20 +69,18 @@ class Steps:
         `scored_on` adds variants: each marks some compounds of dev, which then make no choice and
         are the only ones scored.
         """
-
-        def runs(variant: str, is_scored: pd.Series | None) -> Iterator[Run]:
+        compounds = self._study.compounds
+        variants = {"": None, **(scored_on or {})}
+        runs = []
+        for cell, seed in cells(seeds, variant=variants, task=self._study.tasks):
+            variant, task = cell.values()
             ensembles = self._ensembles
-            if is_scored is not None:
+            items = scored_items(compounds, task)
+            if (is_scored := variants[variant]) is not None:
                 is_hidden = is_scored[self._rows.index].to_numpy()[:, None]
                 ensembles = replace(ensembles, labels=np.where(is_hidden, -1, ensembles.labels))
-            for number, task in enumerate(self._study.tasks):
-                items = scored_items(self._study.compounds, task)
-                if is_scored is not None:
-                    items["gold"] = items.gold.where(is_scored)
-                labels = label_names(self._study.compounds, task)
-                for seed in range(seeds):
-                    job = ensembles.join(members(ensembles, number, seed), number, lift_rare)
-                    yield Run(job, name, task, seed, items, variant, labels)
-
-        variants = {"": None, **(scored_on or {})}
-        return self._study.finish(run for pair in variants.items() for run in runs(*pair))
+                items["gold"] = items.gold.where(is_scored)
+            number = self._study.tasks.index(task)
+            job = ensembles.join(members(ensembles, number, seed), number, lift_rare)
+            runs.append(Run(job, name, task, seed, items, variant, label_names(compounds, task)))
+        return self._study.finish(runs)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
-from itertools import count, product
+from itertools import count
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -40,7 +40,7 @@ from compound_lib.study.compounds.steps import Steps
 from compound_lib.study.compounds.trained_networks import TrainedNetworks
 from compound_lib.study.namespace import find_parameters
 from compound_lib.study.parameters import Count, Folds, RunParameters
-from compound_lib.study.results import Results, Run
+from compound_lib.study.results import Results, Run, cells
 
 Models = Iterable[str | Builder] | Mapping[str, str | Builder]
 Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed
@@ -259,8 +259,9 @@ class CompoundStudy(Study):
         settings = self.parameters.settings
         unsplit = self.compounds.drop(columns="split")
         builders = {name: as_defined_now(builder) for name, builder in _named(models).items()}
-        grid = product(builders.items(), variants, range(seeds or self.parameters.seeds))
-        for (model, builder), variant, seed in grid:
+        for cell, seed in cells(seeds or self.parameters.seeds, model=builders, variant=variants):
+            model, variant = cell.values()
+            builder = builders[model]
             learns = getattr(builder, "learns", None)
             change = variants[variant]
             seen = {task: change(self.compounds.copy(), task, seed) for task in tasks}
