@@ -15,7 +15,7 @@ import pycrfsuite
 
 from compound_lib.encoders.hub import XLM_R
 from compound_lib.tagging.corpora import label_columns
-from compound_lib.tagging.labels.spans import main_score
+from compound_lib.tagging.labels.scores import Scores
 from compound_lib.tagging.learners.frozen.learner import Frozen
 from compound_lib.tagging.learners.frozen.spelling import shape
 from compound_lib.tagging.learners.vectors import ContextVectors
@@ -83,14 +83,15 @@ def measure(
         runs.append(model.annotate(test))
     for task in tasks:
         gold = test.assign(gold=test[task])
-        scores = pd.Series([main_score(gold, run[task][0])[1] for run in runs])
+        scores = pd.Series([Scores(gold, gold.gold, run[task][0]).value for run in runs])
         gaps = [(sure - (tags == gold.gold)).mean() for tags, sure in (run[task] for run in runs)]
-        peer = main_score(gold, crf_tags(train, test, task))[1] if crf else np.nan
+        peer = Scores(gold, gold.gold, crf_tags(train, test, task)).value if crf else np.nan
         about = {"corpus": name, "language": PUBLISHED.language[name], "task": task, "bits": bits}
         found = {"ours": scores.mean(), "sd": scores.std(), "overconfidence": 100 * np.mean(gaps)}
         if estimate:
             learnt = train.assign(gold=train[task])
-            guesses = [main_score(learnt.iloc[t.index], t[task].to_numpy())[1] for t in held_out]
+            scored = [(learnt.iloc[tags.index], tags[task].to_numpy()) for tags in held_out]
+            guesses = [Scores(words, words.gold, tags).value for words, tags in scored]
             found["estimate"] = np.mean(guesses)
         yield about | {"words": words or len(train)} | found | {"CRF": peer}
 

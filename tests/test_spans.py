@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seqeval import metrics
 
+from compound_lib.tagging.labels.scores import Scores
 from compound_lib.tagging.labels.spans import (
     SCHEMES,
     best_legal,
     in_scheme,
     scheme_of,
     spans,
-    tagging_scores,
 )
 
 LABELS = ["O", *(f"{mark}-{kind}" for kind in ("PER", "LOC") for mark in "BIES")]
@@ -31,7 +31,7 @@ def test_span_scores_are_seqevals_even_on_illegal_sequences(sentences):
     gold, found = ([[pair[side] for pair in s] for s in sentences] for side in (0, 1))
     gold, found = ([*side, ["S-PER"]] for side in (gold, found))
     words = pd.DataFrame({"sentence": starts_of(gold).cumsum(), "gold": sum(gold, [])})
-    ours = tagging_scores(words, np.array(sum(found, []), object))
+    ours = Scores(words, words.gold, np.array(sum(found, []), object)).each()
     theirs = metrics.precision_score, metrics.recall_score, metrics.f1_score
     for name, score in zip(("precision", "recall", "span_f1"), theirs, strict=True):
         assert ours[name] == pytest.approx(100 * score(gold, found))
@@ -76,7 +76,8 @@ def test_decoding_finds_the_best_legal_sequence_of_each_sentence(lengths, seed):
 def test_bilou_scores_as_bioes_and_a_word_with_no_label_counts_as_outside_on_both_sides():
     gold = ["B-A", "L-A", "U-A", "B-A", None, "I-A", "L-A"]
     found = ["B-A", "L-A", "U-A", "U-A", "U-A", "O", "U-A"]
-    ours = tagging_scores(pd.DataFrame({"sentence": 1, "gold": gold}), np.array(found, object))
+    words = pd.DataFrame({"sentence": 1, "gold": gold})
+    ours = Scores(words, words.gold, np.array(found, object)).each()
     as_bioes = [
         [tag.replace("L-", "E-").replace("U-", "S-") if known else "O" for tag, known in pairs]
         for pairs in (zip(side, gold, strict=True) for side in (gold, found))

@@ -15,9 +15,9 @@ from compound_lib.tagging.formats.output import as_columns, as_conllu, text_of
 from compound_lib.tagging.formats.sentences import sentences_in
 from compound_lib.tagging.formats.token_file import NOTHING, TokenFile
 from compound_lib.tagging.formats.tokens import read_tokens
-from compound_lib.tagging.labels.fields import as_read, column_of, fields_to_fill, share_known
+from compound_lib.tagging.labels.fields import column_of, fields_to_fill, share_known
 from compound_lib.tagging.labels.head import Labels
-from compound_lib.tagging.labels.spans import sentence_starts, spans, tagging_scores
+from compound_lib.tagging.labels.spans import spans
 from compound_lib.tagging.learners import load_tagger
 from compound_lib.tagging.learners.model import FittedTagger
 
@@ -110,16 +110,9 @@ def evaluate(
                 f"Most labels of {labelled} in {column} are not this tagger's. Choose a column "
                 f"with --task. {file.listed()}"
             )
-    words = words[scored]
-    found = model.annotate(words)
-    scores: dict[str, dict[str, float]] = {}
-    for name, column in columns.items():
-        gold = golds[name]
-        if missing := gold.isna().sum():
+        if missing := golds[name].isna().sum():
             warn(f"{missing:,} words of {labelled} have no label in {column}, and are not scored.")
-        tags = found[name][0]
-        tags = as_read(tags, sentence_starts(words)) if are_entities(gold.unique()) else tags
-        if not scores and (caution := model.too_high(words.assign(gold=gold), tags)):
-            warn(caution)
-        scores[task or column] = tagging_scores(words.assign(gold=gold), tags)
-    return scores
+    scores = model.scored(words[scored], golds)
+    if caution := next(iter(scores.values())).caution():
+        warn(caution)
+    return {task or columns[name]: own.each() for name, own in scores.items()}

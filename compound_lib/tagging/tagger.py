@@ -1,7 +1,7 @@
 """A tagger as a scikit-learn estimator over sentences."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from compound_lib.encoders.encoder import progress_stream
 from compound_lib.errors import InputError, warn
 from compound_lib.jobs.training import seed_from
-from compound_lib.tagging.corpora import AS_WRITTEN, task_name
+from compound_lib.tagging.corpora import AS_WRITTEN, label_columns, task_name
+from compound_lib.tagging.estimates import fit_and_score, what_is_learnt
 from compound_lib.tagging.formats.entity_tags import normalised, with_outside
 from compound_lib.tagging.formats.layout import TOKEN
 from compound_lib.tagging.formats.plain_text import WAYS_TO_READ, is_tokenised, read_plain_text
 from compound_lib.tagging.formats.sentences import sentences_in
-from compound_lib.tagging.labels.spans import main_score, sentence_starts
+from compound_lib.tagging.labels.spans import sentence_starts
 from compound_lib.tagging.learners import choose_learner, load_tagger
 from compound_lib.tagging.learners.model import FittedTagger
 from compound_lib.tagging.learners.provenance import licences_in_words, sources_of
@@ -143,21 +144,45 @@ class Tagger(BaseEstimator):
                 name = f"{kind}[{at}]"
                 words = _corpus(*pair).rename(columns={"gold": name if kind == "aux" else task})
                 sources[name] = words.assign(language=words.language.fillna(name))
-        if text is not None or word_list is not None or corpus.empty:
-            texts = [] if text is None else [text]
-            lists = [] if word_list is None else [word_list]
-            sources |= read_lexicon(corpus, texts, lists, self.encoder)
-        seed = seed_from(self.random_state)
+        self._learnt = X.sentence if isinstance(X, pd.DataFrame) else None
+        texts = [] if text is None else [text]
+        lists = [] if word_list is None else [word_list]
+        return self.fit_corpus(corpus, sources, texts, lists)
+
+    def fit_corpus(
+        self,
+        corpus: pd.DataFrame,
+        sources: Mapping[str, Source],
+        texts: Sequence[Any],
+        lists: Sequence[Any],
+        read_as: str | None = None,
+        to_score: bool = False,
+    ) -> Self:
+        """Where `fit` and the command meet. `to_score` leaves sentences on that in `estimates_`."""
+        tasks = label_columns(corpus)
+        if (texts or lists) and (self.vectors or self.fine_tune):
+            raise InputError("Only the default tagger learns from raw text or a word list.")
+        if not corpus[tasks[0]][corpus.split == "train"].count() and not (texts and lists):
+            raise InputError(
+                "With no tagged sentences, a tagger needs both a word list and raw text."
+            )
+        sources = {**sources, **read_lexicon(corpus, texts, lists, self.encoder, read_as)}
         setup = combine(corpus, sources, outputs=tasks)
         learner = choose_learner(
             self.encoder, self.vectors, self.fine_tune, self.verbose, len(tasks)
         )
-        if licences := licences_in_words(sources_of(setup)):
-            print(licences, file=progress_stream())
-        model = learner.fit(setup, seed).standalone()
-        kept = {n: str(v) if isinstance(v, Path) else v for n, v in self.get_params().items()}
-        self.model_: FittedTagger = replace(model, parameters=kept | {"random_state": seed})
-        self._learnt = X.sentence if isinstance(X, pd.DataFrame) else None
+        said = what_is_learnt(setup, sources) if self.verbose else []
+        for line in filter(None, [*said, licences_in_words(sources_of(setup))]):
+            print(line, file=progress_stream())
+        seed = seed_from(self.random_state)
+        if to_score:
+            model, self.estimates_ = fit_and_score(learner, corpus, sources, setup, seed)
+        else:
+            model = learner.fit(setup, seed)
+        given = {"encoder": self.encoder, "vectors": self.vectors}
+        given = {name: value and str(value) for name, value in given.items()}
+        parameters = given | {"fine_tune": self.fine_tune, "random_state": seed}
+        self.model_: FittedTagger = replace(model.standalone(), parameters=parameters)
         return self
 
     @property
@@ -237,10 +262,10 @@ class Tagger(BaseEstimator):
         words = _corpus(X, y)
         if not words.gold.count():
             raise InputError("No word has a tag to score.")
-        tags, _ = self.model_.annotate(words)[task]
-        if caution := self.model_.too_high(words, tags):
+        scores = self.model_.scored(words, {task: words.gold})[task]
+        if caution := scores.caution():
             warn(caution)
-        return main_score(words, tags)[1] / 100
+        return scores.value / 100
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)

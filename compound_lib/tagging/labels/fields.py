@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.errors import InputError
-from compound_lib.tagging.formats.entity_tags import are_entities, normalised
+from compound_lib.tagging.formats.entity_tags import are_entities
 from compound_lib.tagging.formats.token_file import FIELDS, TokenFile
 from compound_lib.tagging.labels.head import Labels
+from compound_lib.tagging.labels.scores import as_read
 from compound_lib.tagging.labels.tag_sets import STANDARD_SETS, label_types
 
 
@@ -49,14 +50,6 @@ def share_known(file: TokenFile, column: str, labels: Labels) -> float:
     known = [tag[2:] for tag in known] if are_entities(words.gold.unique()) else known
     types = label_types(words, "gold")
     return 1.0 if labels.edits or types.empty else float(types.isin(known).mean())
-
-
-def as_read(tags: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """A tagger of format 1 or 2 may spell its tags in a way that the reader now changes."""
-    try:
-        return normalised(pd.Series(tags, dtype="str"), pd.Series(starts), "").to_numpy(object)
-    except InputError:
-        return tags
 
 
 def column_of(file: TokenFile, task: str, labels: Labels) -> str | None:

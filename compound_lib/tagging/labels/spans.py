@@ -1,4 +1,4 @@
-"""Entities as spans of words, the schemes of tags that mark them, and a tagger's scores.
+"""Entities as spans of words, and the schemes of tags that mark them.
 
 Most functions take tags end to end, and `starts`, which is true at a sentence's first word.
 """
@@ -9,13 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from compound_lib.metrics import accuracy, span_f1, span_precision, span_recall
-from compound_lib.stats import interval, multi_bootstrap, seed_scores
 from compound_lib.tagging.formats.entity_tags import are_entities
 
 # The mark of a span's only word, and of a longer one's first, middle and last.
 SCHEMES = {"IOB1": "IIII", "IOB2": "BBII", "BIOES": "SBIE", "BILOU": "UBIL"}
-SPAN_METRICS = {"precision": span_precision, "recall": span_recall, "span_f1": span_f1}
 Span = tuple[int, int, str]  # its first word, the one after its last, and "-TYPE"
 
 
@@ -107,45 +104,3 @@ def span_rows(words: pd.DataFrame) -> pd.DataFrame:
     ]
     at, golds, found = zip(*rows, *((at, "O", "O") for at in np.flatnonzero(starts)), strict=True)
     return words.iloc[list(at)].assign(gold=golds, predicted=found)
-
-
-def _scored_rows(words: pd.DataFrame, predicted: np.ndarray) -> tuple[pd.DataFrame, bool]:
-    """The predictions for the `words` that have a `gold` tag, and whether those are entities."""
-    starts = sentence_starts(words)
-    entities = are_entities([*words.gold.unique(), *set(predicted)])
-    scheme = scheme_of(words.gold, starts)
-    if entities and scheme and scheme != scheme_of(predicted, starts):
-        predicted = in_scheme(predicted, starts, scheme)
-    rows = words[["sentence", "gold"]].assign(predicted=predicted, seed=0, model="")
-    rows = rows.reset_index(drop=True).dropna(subset="gold")
-    return rows, entities
-
-
-def tagging_scores(words: pd.DataFrame, predicted: np.ndarray) -> dict[str, float]:
-    """Percent scores: by word, and for entities by span."""
-    rows, entities = _scored_rows(words, predicted)
-    scores = [seed_scores(rows, {"accuracy": accuracy}, ["model"])]
-    if entities:
-        scores.append(seed_scores(span_rows(rows), SPAN_METRICS, ["model"]))
-    return {name: float(each.iloc[0]) for table in scores for (name, _), each in table.items()}
-
-
-def main_score(words: pd.DataFrame, predicted: np.ndarray) -> tuple[str, float]:
-    """The name and value of the score that counts: span F1 for entities, and else accuracy."""
-    scores = tagging_scores(words, predicted)
-    if "span_f1" in scores:
-        return "span F1", scores["span_f1"]
-    return "accuracy", scores["accuracy"]
-
-
-def score_in_words(words: pd.DataFrame, predicted: np.ndarray) -> str:
-    """The score that counts, with an interval that resamples sentences."""
-    rows, entities = _scored_rows(words, predicted)
-    if entities:
-        measure = "span F1"
-        draws = multi_bootstrap(span_rows(rows), span_f1, ["model"])
-    else:
-        measure = "accuracy"
-        draws = multi_bootstrap(rows, accuracy, ["model"])
-    score, low, high = interval(draws).iloc[0].clip(0, 100)
-    return f"{measure} {score:.2f}% (95% interval {low:.1f} to {high:.1f})"

@@ -18,7 +18,8 @@ from compound_lib.tagging.corpora import learn_cutter
 from compound_lib.tagging.cutting.characters import Pieces
 from compound_lib.tagging.cutting.cutter import Cutter
 from compound_lib.tagging.labels.head import Labels
-from compound_lib.tagging.labels.spans import main_score, score_in_words, sentence_batches
+from compound_lib.tagging.labels.scores import Scores
+from compound_lib.tagging.labels.spans import sentence_batches
 from compound_lib.tagging.learners.agreement import agreeing, permitted
 from compound_lib.tagging.learners.provenance import (
     Source,
@@ -95,26 +96,16 @@ class FittedTagger:
         """A sentence on the published corpora that it learnt from, or an empty text."""
         return licences_in_words(self.corpora)
 
+    def scored(self, words: pd.DataFrame, golds: Mapping[str, pd.Series]) -> dict[str, Scores]:
+        """The scores of each task, given its right tags for these words."""
+        found = self.annotate(words)
+        was_learnt = np.isin(sentence_hashes(words), self.arrays.get("sentences", []))
+        return {task: Scores(words, golds[task], found[task][0], was_learnt) for task in golds}
+
     def score_on(self, words: pd.DataFrame) -> str:
         """Its score on labelled words, with the interval, and a caution if it learnt some."""
-        words = words.assign(gold=words[self.task])
-        tags = self.tag(words)
-        return f"{score_in_words(words, tags)}. {self.too_high(words, tags)}".strip()
-
-    def too_high(self, words: pd.DataFrame, predicted: np.ndarray) -> str:
-        """What to say of a score on words with `gold` tags, if it learnt any of their sentences."""
-        was_learnt = np.isin(sentence_hashes(words), self.arrays.get("sentences", []))
-        is_scored = words.gold.notna().to_numpy()
-        if not (was_learnt & is_scored).any():
-            return ""
-        said = (
-            f"{(was_learnt & is_scored).sum():,} of the {is_scored.sum():,} words scored are in "
-            "sentences that the tagger learnt, which flatters it."
-        )
-        if (is_scored & ~was_learnt).any():
-            measure, score = main_score(words[~was_learnt], predicted[~was_learnt])
-            said += f" On the others, its {measure} is {score:.2f}%."
-        return said
+        scores = self.scored(words, {self.task: words[self.task]})[self.task]
+        return f"{scores.in_words()}. {scores.caution()}".strip()
 
     def scores(self, words: pd.DataFrame) -> list[np.ndarray]:
         """Each task's logits, a row per word."""
@@ -197,4 +188,4 @@ class FittedTagger:
 
 def dev_score(dev: pd.DataFrame, labels: Labels, scores: np.ndarray) -> float:
     """The score by which an epoch is chosen."""
-    return main_score(dev, labels.decode(scores, dev)[0])[1]
+    return Scores(dev, dev.gold, labels.decode(scores, dev)[0]).value

@@ -106,10 +106,6 @@ def read_lexicon(
     read_as: str | None = None,
 ) -> dict[str, RawText | WordList]:
     """The sources for the options `--text` and `--word-list`, by name. All texts become one."""
-    train = corpus[corpus.split == "train"]
-    has_labels = train[label_columns(corpus)[0]].notna().any()
-    if not has_labels and not (texts and lists):
-        raise InputError("With no tagged sentences, a tagger needs both a word list and raw text.")
     short = ShortNames(own for own in lists if isinstance(own, str | Path))
     sources: dict[str, RawText | WordList] = {}
     text = one_text([load_text(own, corpus, encoder=encoder, read_as=read_as) for own in texts])
