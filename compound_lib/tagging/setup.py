@@ -29,7 +29,7 @@ from compound_lib.tagging.labels.tag_sets import (
     label_types,
 )
 from compound_lib.tagging.lexicon.lexicon import shuffled_lexicon
-from compound_lib.tagging.lexicon.sources import Source, with_lexicon
+from compound_lib.tagging.lexicon.sources import Joined, Source, with_lexicon
 from compound_lib.tagging.sentences import labelled_sentences, without_sentences
 
 
@@ -129,6 +129,61 @@ def _scheme(yours: pd.DataFrame, train: pd.DataFrame, task: str) -> str | None:
     return "IOB2" if are_entities(train[task].unique()) else None
 
 
+def _training_words(joined: Joined, name: str, tasks: Sequence[str]) -> pd.DataFrame:
+    """Those of the corpus and of each source, without the held-out sentences, and as learnt."""
+    corpus = joined.corpus
+    main = corpus[corpus.split == "train"]
+    parts = []
+    for number, (called, words) in enumerate([(name, corpus), *joined.labelled.items()]):
+        own = [column for column in tasks if column in words]
+        words = labelled_sentences(words[words.split == "train"], own).reset_index(drop=True)
+        if called in joined.listed and words.empty:
+            joined.notes.append(f"No word of {called} stands in the raw text.")
+            continue
+        for column in own:
+            check_labels(words, column, called, joined.notes)
+        if number:
+            words = _lent(words, called, corpus[corpus.split != "train"])
+        part = words.filter(["language", "word"] if number else ["language", "word", AS_WRITTEN])
+        part = part.assign(source=np.int16(number), sentence=sentence_starts(words))
+        for column in own:
+            part[column] = _as_learnt(words, column)
+            if number and column in main and not is_lemma(column) and called not in joined.listed:
+                learnt = words.assign(**{column: part[column]})
+                part[column] = fitted_to(main, learnt, column, called, joined.notes)
+        parts.append(part)
+    train = pd.concat(parts, ignore_index=True)
+    return train.assign(sentence=train.sentence.cumsum())
+
+
+def _lent(words: pd.DataFrame, name: str, held_out: pd.DataFrame) -> pd.DataFrame:
+    if words.empty:
+        raise InputError(f"{name} has no labels to learn from.")
+    words = without_sentences(words, held_out)
+    if words.empty:
+        raise InputError(f"Every sentence of {name} is in your dev or test split.")
+    return words
+
+
+def _check_tasks(train: pd.DataFrame, dev: pd.DataFrame, name: str, tasks: Sequence[str]) -> None:
+    for task in tasks:
+        if task not in train or not train[task].count():
+            raise InputError(f"{name} has no labels for {task}, and a tagger needs two or more.")
+        found = {*train[task].dropna(), *(dev[task].dropna() if task == tasks[0] else ())}
+        if len(found) < 2 and not is_lemma(task):
+            raise InputError(
+                f"{name} has only the label {found.pop()!r} for {task}, and a tagger needs two "
+                "or more."
+            )
+
+
+def _check_dev(main: pd.DataFrame, dev: pd.DataFrame, name: str, task: str) -> None:
+    in_dev = label_types(dev, task)
+    same, unused = compare_tag_sets(label_types(main, task), in_dev)
+    if not same and in_dev.isin(unused).mean() > 0.5 and not is_lemma(task):
+        raise InputError(f"Most dev labels of {name} are ones the training file lacks.")
+
+
 def combine(
     corpus: pd.DataFrame,
     sources: Mapping[str, Source] | None = None,
@@ -151,57 +206,16 @@ def combine(
     if not tasks or tasks[0] not in corpus:
         raise InputError(f"The corpus has no labels for the main task. It has {some_of(corpus)}.")
     task = tasks[0]
-    notes = joined.notes
     name = corpus.language.iloc[0] if len(corpus) else "The corpus"
-    corpus = corpus.reset_index(drop=True)
     main = corpus[corpus.split == "train"]
-    held_out = corpus[corpus.split != "train"]
-    dev = labelled_sentences(held_out[held_out.split == "dev"], [task])
-    test = labelled_sentences(held_out[held_out.split == "test"], [task])
+    dev = labelled_sentences(corpus[corpus.split == "dev"], [task])
+    test = labelled_sentences(corpus[corpus.split == "test"], [task])
 
-    parts = []
-    for number, (called, words) in enumerate([(name, corpus), *joined.labelled.items()]):
-        own = [column for column in tasks if column in words]
-        words = labelled_sentences(words[words.split == "train"], own).reset_index(drop=True)
-        if called in joined.listed and words.empty:
-            notes.append(f"No word of {called} stands in the raw text.")
-            continue
-        for column in own:
-            check_labels(words, column, called, notes)
-        if number and words.empty:
-            raise InputError(f"{called} has no labels to learn from.")
-        if number:
-            words = without_sentences(words, held_out)
-        if number and words.empty:
-            raise InputError(f"Every sentence of {called} is in your dev or test split.")
-        part = words.filter(["language", "word"] if number else ["language", "word", AS_WRITTEN])
-        part = part.assign(source=np.int16(number), sentence=sentence_starts(words))
-        for column in own:
-            part[column] = _as_learnt(words, column)
-            if number and column in main and not is_lemma(column) and called not in joined.listed:
-                learnt = words.assign(**{column: part[column]})
-                part[column] = fitted_to(main, learnt, column, called, notes)
-        parts.append(part)
-    train = pd.concat(parts, ignore_index=True)
-    train["sentence"] = train.sentence.cumsum()
-
-    for column in tasks:
-        if column not in train or not train[column].count():
-            raise InputError(f"{name} has no labels for {column}, and a tagger needs two or more.")
-        found = {*train[column].dropna(), *(dev[task].dropna() if column == task else ())}
-        if len(found) < 2 and not is_lemma(column):
-            raise InputError(
-                f"{name} has only the label {found.pop()!r} for {column}, and a tagger needs two "
-                "or more."
-            )
-    ours = label_types(main, task)
-    in_dev = label_types(dev, task)
-    same, unused = compare_tag_sets(ours, in_dev)
-    if not same and in_dev.isin(unused).mean() > 0.5 and not is_lemma(task):
-        raise InputError(f"Most dev labels of {name} are ones the training file lacks.")
-    if not quiet:
-        for note in notes:
-            warn(note)
+    train = _training_words(joined, name, tasks)
+    _check_tasks(train, dev, name, tasks)
+    _check_dev(main, dev, name, task)
+    for note in [] if quiet else joined.notes:
+        warn(note)
 
     schemes = {name: _scheme(pd.concat([main, dev]), train, name) for name in [task, *outputs]}
     dev = dev[WORDS].assign(gold=dev[task]).reset_index(drop=True)

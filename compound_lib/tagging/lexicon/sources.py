@@ -119,4 +119,5 @@ def with_lexicon(
         if in_tags or only_listed:
             lexicon |= _table_of_tags([*own_entries, *in_tags.values()], task)
             break
+    corpus = corpus.reset_index(drop=True)
     return Joined(corpus, labelled, set(in_tags), lexicon, names, only_listed, notes)
