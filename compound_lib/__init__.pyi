@@ -1,0 +1,23 @@
+# The public names. Editors and mypy read this, and so does __init__.py, to import each late.
+from compound_lib.compounds.classifier import CompoundClassifier as CompoundClassifier
+from compound_lib.compounds.data import load_compounds as load_compounds
+from compound_lib.encoders.lookup import lookup_vectors as lookup_vectors
+from compound_lib.errors import InputError as InputError
+from compound_lib.files.downloads import published_file as published_file
+from compound_lib.jobs.backend import keras as keras
+from compound_lib.jobs.backend import layers as layers
+from compound_lib.jobs.backend import tf as tf
+from compound_lib.jobs.compiled import Compiled as Compiled
+from compound_lib.jobs.job import Job as Job
+from compound_lib.jobs.training import train_epochs as train_epochs
+from compound_lib.metrics import label_information as label_information
+from compound_lib.study.advice import Advice as Advice
+from compound_lib.study.compounds.study import open_study as open_study
+from compound_lib.study.output.findings import summary_table as summary_table
+from compound_lib.study.output.gathering import gather_results as gather_results
+from compound_lib.study.output.latex import latex_table as latex_table
+from compound_lib.study.output.sweeps import compare_results as compare_results
+from compound_lib.study.results import Run as Run
+from compound_lib.study.tagging.question import open_question as open_question
+from compound_lib.tagging.corpora import load_corpus as load_corpus
+from compound_lib.tagging.tagger import Tagger as Tagger
