@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from compound_lib import InputError, load_corpus, open_question
-from compound_lib.study.tagging import question as question_module
+from compound_lib.study.tagging import loading
 
 pytestmark = pytest.mark.usefixtures("in_folder")
 TEXT = """Goats eat the maize. The old judge reads reports. Rain falls on tin roofs.
@@ -411,7 +411,7 @@ def test_too_large_a_text_is_refused_before_any_result_moves(monkeypatch):
     Path("mine").write_text(FORMS["bare"])
     given = {"data": "mine", "encoder": "minilm", "budget": 5, "out": "out"}
     open_question("q", given).table(pd.DataFrame([1]), "mine", "")
-    monkeypatch.setattr(question_module, "MOST_UNLABELLED", 3)
+    monkeypatch.setattr(loading, "MOST_UNLABELLED", 3)
     with pytest.raises(InputError, match="which is the limit"):
         open_question("q", given, unlabelled="text")
     assert Path("out/tables/mine.csv").exists()

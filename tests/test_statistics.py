@@ -20,7 +20,7 @@ from compound_lib.stats import (
     seed_scores,
     verdict,
 )
-from compound_lib.study.compounds.study import CompoundParameters
+from compound_lib.study.compounds.loading import CompoundParameters
 from compound_lib.verdicts import ENOUGH_SEEDS
 
 LABEL = st.sampled_from("abcd")

@@ -14,7 +14,7 @@ from benchmarks.pages import definitions
 from compound_lib.errors import InputError
 from compound_lib.metrics import accuracy
 from compound_lib.stats import score_table
-from compound_lib.study.compounds.study import CompoundParameters
+from compound_lib.study.compounds.loading import CompoundParameters
 from compound_lib.study.notebooks import (
     default_parameters,
     execute,

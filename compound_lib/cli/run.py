@@ -17,7 +17,8 @@ from compound_lib.files.downloads import fetch, pinned
 from compound_lib.jobs.cache import cache_folder
 from compound_lib.jobs.workers import open_executor, usual_jobs
 from compound_lib.study.base import Study
-from compound_lib.study.compounds.study import CompoundParameters, CompoundStudy
+from compound_lib.study.compounds.loading import CompoundParameters
+from compound_lib.study.compounds.study import CompoundStudy
 from compound_lib.study.notebooks import (
     default_parameters,
     execute,

@@ -1,14 +1,11 @@
-"""The object that a notebook opens: it trains, shows what it finds, and keeps it."""
+"""The object that a notebook opens: it trains, judges, and keeps its runs."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import pandas as pd
-from IPython import get_ipython
-from IPython.display import display
-from matplotlib.figure import Figure
 
 from compound_lib.encoders.hub import exact_name
 from compound_lib.files.archives import Arrays
@@ -16,16 +13,13 @@ from compound_lib.files.paths import ShortNames
 from compound_lib.files.tables import map_text
 from compound_lib.jobs.job import Job
 from compound_lib.jobs.workers import run_jobs
-from compound_lib.plots import change_texts, description
 from compound_lib.stats import summarise
-from compound_lib.study import teaching
 from compound_lib.study.namespace import Found
-from compound_lib.study.output.folder import ResultFolder, file_name, run_file
-from compound_lib.study.output.latex import latex_table
-from compound_lib.study.output.live import Shown
-from compound_lib.study.output.tables import as_sentence, paragraph, to_html, verdict_lines
+from compound_lib.study.output.folder import ResultFolder, run_file
+from compound_lib.study.output.tables import paragraph
 from compound_lib.study.parameters import NO_SETTING
 from compound_lib.study.results import Results, Run
+from compound_lib.study.showing import Showing
 from compound_lib.verdicts import (
     OF_A_CANDIDATE,
     OF_A_CLAIM,
@@ -38,32 +32,20 @@ from compound_lib.verdicts import (
 Size = TypeVar("Size")
 
 
-class SystemExit(Exception):
-    """Ends a notebook early. papermill counts an exception of this name as success."""
-
-    def _render_traceback_(self) -> list[str]:
-        return []
-
-
-class Study:
+class Study(Showing):
     """What both parts share. `open_study` and `open_question` each make their own kind.
 
-    `notice` is a caution that goes on every table and figure, and `summary` says what the data is.
+    `summary` says what the data is, and `read` has a line on how each of the user's files was read.
     """
 
-    question: str | None = None  # its name, if it has an entry of its own in the result folder
     results_kind: type[Results] = Results
+    read: Sequence[str] = ()
 
     def __init__(self, parameters: Any, notice: str = "", summary: str = "") -> None:
+        super().__init__(notice, ShortNames(asdict(parameters).values()))
         self.parameters = parameters
-        self.notice = notice
         self.summary = summary
-        self.folder: ResultFolder | None = None
         self.declared: dict[str, object] = {}  # the parameters that the notebook lists
-        self.short = ShortNames(asdict(parameters).values())
-        self.found = Found({}, {}, [], in_notebook=False)
-        self.read: list[str] = []  # a line on how each of the user's files was read
-        self._shown = Shown()
 
     def describe(self) -> dict[str, Any]:
         """Its entry in run.json, with the `hashes` of its inputs and the hub `encoders` in use."""
@@ -214,19 +196,6 @@ class Study:
         """The finding, marked as provisional if there are few seeds. A quick run has none."""
         return qualified(finding, self.parameters.seeds, self.parameters.quick)
 
-    def say(self, text: str, caveat: bool = False, whole_paths: bool = False) -> None:
-        """Shows a sentence. A `caveat` is repeated on the report's first page.
-
-        The report names no folder of the user's, even if the sentence is shown with `whole_paths`.
-        """
-        if not get_ipython():
-            print(text)
-            return
-        short = self.short(text)
-        metadata: dict[str, object] = {"caveat": short} if caveat else {}
-        display(as_sentence(text if whole_paths else short), raw=True, metadata=metadata)
-        self._shown.note(as_sentence(short), metadata)
-
     def say_which_differ(
         self, gains: pd.DataFrame, baseline: str, seeds: int | None = None
     ) -> None:
@@ -239,67 +208,3 @@ class Study:
         found = "; ".join(clear) or UNCLEAR
         given = self.parameters
         self.say(f"Against {baseline}: {qualified(found, seeds or given.seeds, given.quick)}.")
-
-    def _with_notice(self, caption: str) -> str:
-        return f"{caption} Data: {self.notice}." if self.notice else caption
-
-    def latex(self, table: pd.DataFrame, caption: str, digits: int = 2) -> str:
-        return latex_table(table, self._with_notice(caption), digits=digits)
-
-    def table(
-        self, table: pd.DataFrame, name: str, caption: str, digits: int = 2, rows: int | None = None
-    ) -> None:
-        """Keeps the table, and shows it: all of it, or so many `rows`."""
-        table = map_text(table, self.short)
-        caption = self.short(self._with_notice(caption))
-        if self.folder:
-            with self.folder.adding():
-                self.folder.add_table(table, name, caption, digits, rows)
-        table = table.iloc[:rows]
-        shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}
-        about: dict[str, object] = {"table": file_name(name)}
-        if {"low", "high", "verdict"} <= set(table.columns):  # for the report's first page
-            about |= {"verdicts": verdict_lines(table), "caption": caption}
-        self._shown.show(shown, about)
-
-    def figure(self, figure: Figure, name: str, shows: str = "") -> None:
-        """`shows` describes it to a reader who cannot see it. By default, its labels do."""
-        change_texts(figure, self.short)
-        shows = self.short(shows or description(figure))
-        if self.notice:
-            figure.supxlabel(f"Data: {self.notice}", fontsize="x-small", color="dimgrey")
-        if figure.get_layout_engine():  # once, and not for each copy: it is slow
-            figure.draw_without_rendering()
-            figure.set_layout_engine(None)
-        if self.folder:
-            with self.folder.adding():
-                self.folder.add_figure(figure, name)
-        self._shown.show(figure, {"figure": file_name(name), "shows": shows})
-
-    def explore(
-        self, view: Callable[[str], object], label: str, start: str | Sequence[str], ask: str = ""
-    ) -> None:
-        """A widget for the argument of `view`, under `ask`. In a batch run, just the first view."""
-        if teaching.someone_is_there():
-            if ask:
-                self.say(ask)
-            display(teaching.widget(view, label, start))
-        elif start:
-            first = start if isinstance(start, str) else start[0]
-            self.say(f"{label}: {first}")
-            teaching.show_view(view, first)
-
-    def write_report(self) -> None:
-        """Writes the report on the cells that have run, unless `compound-study run` is about to."""
-        if self.folder and self.found.in_notebook and not self.folder.is_reserved():
-            self._shown.write_report(self.folder, self.question or "study", self.short)
-            self.say(f"The report is {self.folder.path / 'report.html'}.", whole_paths=True)
-
-    def check(self, answer: object, expected: object, hint: str = "") -> None:
-        self.say(teaching.feedback(answer, expected, hint))
-
-    def stop(self, reason: str) -> None:
-        self.say(reason, caveat=True)
-        if teaching.someone_is_there() and (shell := get_ipython()):  # JupyterLab shows no error
-            shell.set_custom_exc((SystemExit,), lambda *_, **__: [])
-        raise SystemExit

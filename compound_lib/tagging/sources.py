@@ -164,23 +164,43 @@ def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.
     return subset(words, train=max(SOURCE_WORDS, len(train))) if lender else words
 
 
-def open_files(
-    data: str | Path,
-    task: str | Sequence[str] | None = None,
-    aux: Sequence[str] = (),
-    word_column: str | None = None,
-    **other_files: Path | None,
-) -> tuple[CorpusFiles, dict[str, str]]:
-    """A corpus's files, and each task's column in them."""
-    tasks: Sequence[str | None] = [task] if isinstance(task, str) else task or [None]
-    # A language or a file names no column, and may be spelt like the file's first word.
-    asked = [*tasks, *(name for name in aux if not published_name(name) and not is_file(name))]
-    files = CorpusFiles.open(data, asked, word_column)
-    for split, path in other_files.items():
-        if path:
-            file = read_tokens(path, asked=asked, words=word_column)
-            files = replace(files, files=files.files | {split: file})
-    return files, {task_name(column): column for column in map(files.choose, tasks)}
+class OwnCorpus:
+    """The user's files, opened once; each task's column in them; and the `corpus` that they give.
+
+    That is cut to so many training `words`. `dev=FILE` or `test=FILE` replaces that split.
+    """
+
+    def __init__(
+        self,
+        data: str | Path,
+        task: str | Sequence[str] | None = None,
+        aux: Sequence[str] = (),
+        words: int | None = None,
+        word_column: str | None = None,
+        **other_files: Path | None,
+    ) -> None:
+        tasks: Sequence[str | None] = [task] if isinstance(task, str) else task or [None]
+        # A language or a file names no column, and may be spelt like the file's first word.
+        asked = [*tasks, *(name for name in aux if not published_name(name) and not is_file(name))]
+        self.files = CorpusFiles.open(data, asked, word_column)
+        for split, path in other_files.items():
+            if path:
+                self.files.files[split] = read_tokens(path, asked=asked, words=word_column)
+        self.columns = {task_name(column): column for column in map(self.files.choose, tasks)}
+        self.corpus = subset(self.files.with_spacing(self.files.table(**self.columns)), train=words)
+        for column in self.columns:  # before any source is downloaded
+            check_size(self.corpus[self.corpus.split == "train"], column, self.files.name)
+
+    def inputs(self, aux: Sequence[str], also: Sequence[str], only_first: bool = False) -> Inputs:
+        """The corpus, with all its tasks or only the first, and these sources for it."""
+        corpus = self.corpus.drop(columns=list(self.columns)[1:] if only_first else [])
+        sources = {}
+        short = ShortNames([*aux, *also])
+        for kind, names in ("aux", aux), ("also", also):
+            for name in dict.fromkeys(names):
+                called = f"{name} ({kind})" if name in aux and name in also else name
+                sources[short(called)] = _source(name, kind, self.files, corpus)
+        return Inputs(corpus, sources)
 
 
 def read_inputs(
@@ -192,21 +212,8 @@ def read_inputs(
     word_column: str | None = None,
     **other_files: Path | None,
 ) -> Inputs:
-    """A corpus, cut to so many training `words`, and its sources. docs/tagger.md has the forms.
-
-    `dev=FILE` or `test=FILE` takes the place of that split.
-    """
-    files, columns = open_files(data, task, aux, word_column, **other_files)
-    corpus = subset(files.with_spacing(files.table(**columns)), train=words)
-    for column in columns:  # before any source is downloaded
-        check_size(corpus[corpus.split == "train"], column, files.name)
-    sources = {}
-    short = ShortNames([*aux, *also])
-    for kind, names in ("aux", aux), ("also", also):
-        for name in dict.fromkeys(names):
-            called = f"{name} ({kind})" if name in aux and name in also else name
-            sources[short(called)] = _source(name, kind, files, corpus)
-    return Inputs(corpus, sources)
+    """A corpus, cut to so many training `words`, and its sources. docs/tagger.md has the forms."""
+    return OwnCorpus(data, task, aux, words, word_column, **other_files).inputs(aux, also)
 
 
 def load_sample(

@@ -1,119 +1,29 @@
-"""What a notebook on compounds opens: its parameters, its data and vectors, and its runs."""
+"""What a notebook on compounds opens, and how it plans its runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
-from functools import cached_property
 from itertools import count
-from typing import Any, ClassVar, Literal, Self
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from pydantic.dataclasses import dataclass
 
-from compound_lib.compounds import paper
-from compound_lib.compounds.builders import MODELS, Builder, Settings, build, name_of
-from compound_lib.compounds.data import SAMPLE_FILES, SAMPLE_NOTICE, read_compounds, with_a_split
+from compound_lib.compounds.builders import Builder, build, name_of
 from compound_lib.compounds.splits import (
     label_names,
-    require_labels,
     scored_items,
-    split_around,
-    task_names,
-    training_rows,
-    vocabulary,
 )
 from compound_lib.compounds.training.network_job import builder_of, network_job
-from compound_lib.encoders.lookup import (
-    Vectors,
-    is_encoder,
-    lookup_vectors,
-    training_vectors,
-)
-from compound_lib.errors import InputError, UnavailableError, plain_warnings, warn
-from compound_lib.files.tables import SPLITS
-from compound_lib.jobs.keys import as_defined_now, digest
-from compound_lib.metrics import accuracy, macro_f1
-from compound_lib.study.base import Study
+from compound_lib.errors import InputError, plain_warnings, warn
+from compound_lib.jobs.keys import as_defined_now
 from compound_lib.study.compounds.diagram import sharing_diagram
+from compound_lib.study.compounds.loading import CompoundParameters, LoadedCompounds
 from compound_lib.study.compounds.steps import Steps
 from compound_lib.study.compounds.trained_networks import TrainedNetworks
 from compound_lib.study.namespace import find_parameters
-from compound_lib.study.parameters import Count, Folds, RunParameters
 from compound_lib.study.results import Results, Run, cells
 
 Models = Iterable[str | Builder] | Mapping[str, str | Builder]
 Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed
-COMMON = 0.01  # the share of train from which a relation counts in "paper macro-F1"
-
-
-@dataclass(frozen=True)
-class CompoundParameters(RunParameters, Settings):
-    seeds: Count = 10
-    data: str | None = None
-    tasks: str | None = None
-    word_form: str = "form"
-    split_by: Literal["random", "lexical"] = "random"
-    extended: bool = False
-    encoder: str | None = None
-    full: bool = False
-    folds: Folds = 5
-
-    locating: ClassVar = frozenset({"data", "tasks", "word_form", "vectors"})
-
-    def shortened(self) -> Self:
-        return replace(self, seeds=1, folds=2, epochs=min(self.epochs, 2))
-
-    @classmethod
-    def training(cls) -> set[str]:
-        return {field.name for field in fields(Settings)} | {"vectors", "seeds", "quick"}
-
-    @property
-    def settings(self) -> Settings:
-        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-
-
-def _load(given: CompoundParameters, cross_validates: bool) -> tuple[str, pd.DataFrame]:
-    """Without the rows that the user has marked as unused."""
-    name = given.data or "fares2016"
-    try:
-        compounds = read_compounds(name, given.word_form)
-    except UnavailableError as error:
-        if given.data:
-            raise
-        warn(f"The paper's data could not be had, so the sample is used. {error}")
-        name = "sample"
-        compounds = read_compounds(name, given.word_form)
-    split_by: str = given.split_by
-    if "split" in compounds:
-        compounds = compounds[compounds.split != "unused"].reset_index(drop=True)
-        if cross_validates:  # then the parameter is for the folds
-            split_by = "random"
-    return name, with_a_split(compounds, name, split_by, seed=0)
-
-
-def _choose_tasks(compounds: pd.DataFrame, wanted: str | None) -> list[str]:
-    known = task_names(compounds)
-    if not wanted:
-        if len(known) > 2:
-            warn(f"Using the first two of {', '.join(known)}. Choose others with `tasks`.")
-        return known[:2]
-    tasks = list(dict.fromkeys(name.strip().lower() for name in wanted.split(",")))
-    if len(tasks) > 2 or set(tasks) - set(known):
-        raise InputError(f"tasks must be one or two of {', '.join(known)}, not {wanted!r}")
-    return tasks
-
-
-def _with_dev(compounds: pd.DataFrame) -> pd.Series:
-    """The split, with an eighth of train as dev."""
-    train = training_rows(compounds)
-    divided = split_around(train, pd.Series(False, train.index), seed=0)
-    return divided.reindex(compounds.index).fillna(compounds.split)
-
-
-def _common_labels(compounds: pd.DataFrame, task: str) -> list[str]:
-    shares = training_rows(compounds)[task].value_counts(normalize=True)
-    return shares.index[shares >= min(COMMON, shares.max())].tolist()
 
 
 def _named(models: Models) -> dict[str, Builder]:
@@ -131,55 +41,8 @@ def _named(models: Models) -> dict[str, Builder]:
     return found
 
 
-class CompoundStudy(Study):
-    """The compounds that the parameters name, with at most two `tasks`, and their vectors.
-
-    `scored` lists, for each task, the relations that "paper macro-F1" averages over. A notebook
-    that `cross_validates` sets the split aside, so it needs no labels in dev or test.
-    """
-
-    def __init__(
-        self, parameters: CompoundParameters, cross_validates: bool = False, name: str | None = None
-    ) -> None:
-        self.question = name
-        self.data, compounds = _load(parameters, cross_validates)
-        self.tasks = _choose_tasks(compounds, parameters.tasks)
-        self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
-        lacks_dev = set(self.compounds.split) - {"unused"} == {"train", "test"}
-        if lacks_dev:
-            self.compounds["split"] = _with_dev(self.compounds)
-        labelled = self.compounds[self.tasks].groupby(self.compounds.split).count()
-        if cross_validates and not labelled.reindex(SPLITS, fill_value=0).all(axis=None):
-            self.compounds["split"] = "train"
-        require_labels(self.compounds, self.tasks, ["train"] if cross_validates else list(SPLITS))
-        self.words = vocabulary(self.compounds)
-        self.models = list(MODELS if len(self.tasks) == 2 else MODELS[:1])
-        self.has_paper = self.data == "fares2016" and self.tasks == list(paper.SCORED)
-        common = {task: _common_labels(self.compounds, task) for task in self.tasks}
-        self.scored = paper.SCORED if self.has_paper else common
-        self.metrics = {"accuracy": accuracy, "paper macro-F1": macro_f1(self.scored)}
-        notice = SAMPLE_NOTICE if self.data in SAMPLE_FILES else ""
-        summary = (
-            f"Data: {notice or self.data} ({len(self.compounds):,} compounds; labels: "
-            f"{' and '.join(self.tasks)}). Vectors: {parameters.vectors}."
-        )
-        if lacks_dev and not cross_validates:
-            summary += " It has no dev split, so an eighth of train serves as one."
-        super().__init__(parameters, notice, summary)
-
-    @cached_property
-    def vectors(self) -> Vectors:
-        return training_vectors(self.parameters.vectors, self.words)
-
-    def _vectors_for(self, data: pd.DataFrame) -> Vectors:
-        """Ours, followed by those of any words that a variant brought in."""
-        new = pd.Index(vocabulary(data)).difference(self.words)
-        if new.empty:
-            return self.vectors
-        ours = self.vectors
-        more = lookup_vectors(self.parameters.vectors, new)
-        found_by = pd.concat([ours.found_by, more.found_by])
-        return Vectors(np.vstack([ours.matrix, more.matrix]), found_by)
+class CompoundStudy(LoadedCompounds):
+    """Trains models on the compounds that were loaded."""
 
     def _items(self, data: pd.DataFrame, task: str) -> pd.DataFrame:
         """What a variant's run is scored on: its own dev and test rows, with their own labels.
@@ -192,17 +55,6 @@ class CompoundStudy(Study):
         if ours.left.notna().all() and ours[task].equals(items.gold):
             items[["left", "right"]] = ours[["left", "right"]].to_numpy()
         return items.reset_index(drop=True)
-
-    def describe(self) -> dict[str, Any]:
-        source = self.parameters.vectors
-        hashes = {"data": digest(self.compounds.to_csv()), "vectors": digest(self.vectors.matrix)}
-        encoders = [source] if is_encoder(source) else []
-        return {"data": self.data, "hashes": hashes, "encoders": encoders}
-
-    def need_two_label_sets(self) -> None:
-        """Ends the notebook here if the data has only one."""
-        if len(self.tasks) < 2:
-            self.stop(f"What follows needs two label sets, and there is only {self.tasks[0]}.")
 
     def build(self, builder: Builder) -> Any:
         """The untrained network that a builder makes for these compounds, to look at."""
@@ -237,12 +89,6 @@ class CompoundStudy(Study):
         return TrainedNetworks.of(
             runs, results, self.compounds, self.vectors, self.parameters.vectors
         )
-
-    def beside(self, table: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
-        """The table with the paper's values as a column, if the data is the paper's."""
-        if not self.has_paper:
-            return table
-        return table.assign(paper=published.reorder_levels(table.index.names).reindex(table.index))
 
     def plan(
         self,
