@@ -2,15 +2,21 @@
 
 import ast
 import importlib
+import io
 import re
+import unicodedata
+from collections import defaultdict
 from inspect import signature
 from pathlib import Path
 
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 from corpora import invented_corpus
 
-from compound_lib import load_corpus, open_question, open_study
+import compound_lib
+from compound_lib import keras, load_corpus, open_question, open_study, tf
 from compound_lib.study.notebooks import find_notebooks
 from compound_lib.study.tagging.results import TaggerResults
 
@@ -45,6 +51,59 @@ def test_the_notebooks_use_only_what_the_page_lists():
                     assert f"plots.{node.attr}" in PUBLIC, (notebook, node.attr)
                 if owner in ("study", "question", "results"):
                     assert f".{node.attr}" in LISTED, (notebook, node.attr)
+
+
+def ours():
+    """The members of all our classes, and the arguments of all our functions by their names."""
+    members, arguments = set(), defaultdict(set)
+    for file in Path(compound_lib.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.FunctionDef):
+                arguments[node.name] |= {a.arg for a in node.args.args + node.args.kwonlyargs}
+            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                members.add(node.attr)
+            for part in node.body if isinstance(node, ast.ClassDef) else ():
+                members.add(getattr(part, "name", "") or ast.unparse(getattr(part, "target", part)))
+    return members, arguments
+
+
+def test_the_page_has_every_member_and_keyword_that_a_notebook_uses():
+    reference = PAGE + (Path(__file__).parent.parent / "docs/reference.md").read_text("utf-8")
+    listed = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", reference))))
+    libraries = (
+        pd.DataFrame,
+        pd.Series,
+        str,
+        bytes,
+        io.StringIO,
+        unicodedata,
+        Path,
+        np,
+        tf,
+        keras.Sequential(),
+    )
+    foreign = {name for library in libraries for name in dir(library)}
+    members, arguments = ours()
+    missing = set()
+    for notebook, tree in trees():
+        nodes = list(ast.walk(tree))
+        defined = {getattr(node, "name", "") for node in nodes}
+        columns = {getattr(node, "arg", "") for node in nodes}
+        columns |= {node.value for node in nodes if isinstance(node, ast.Constant)}
+        used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        used = used & members - foreign - defined - columns
+        for call in (node for node in nodes if isinstance(node, ast.Call)):
+            name = ast.unparse(call.func).rpartition(".")[2]
+            if name not in foreign | defined:
+                used |= {keyword.arg for keyword in call.keywords} & arguments[name]
+        missing |= {f"{notebook[:2]}:{name}" for name in used - listed}
+    assert not missing, " ".join(sorted(missing))
+
+
+def test_mypy_and_editors_know_the_top_level_names():
+    stub = Path(compound_lib.__file__).with_suffix(".pyi").read_text("utf-8")
+    assert set(re.findall(r" as (\w+)", stub)) == set(compound_lib.__all__)
+    assert Path(compound_lib.__file__).with_name("py.typed").exists()
 
 
 def test_the_page_lists_every_public_name_and_no_other():
