@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS ?= dask,dev
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 DEPENDENCIES := sed -n '/^requires-python/p;/^dependencies/,/^]/p' pyproject.toml
 
-.PHONY: install study overview test check lowest lowest-if-changed
+.PHONY: install study overview test test-slow check lowest lowest-if-changed
 
 install: .venv/installed
 
@@ -21,7 +22,10 @@ overview: install
 	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/00_overview.ipynb
 
 test: install
-	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: install
+	$(PYTEST) -m slow
 
 check: install
 	$(BIN)/ruff check .
@@ -34,7 +38,7 @@ lowest:
 	$(PYTHON) -m venv .venv-lowest
 	$(DEPENDENCIES) | sed -n 's/^ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' >.venv-lowest/pins
 	.venv-lowest/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -c .venv-lowest/pins -e . pytest hypothesis
-	.venv-lowest/bin/python -m pytest tests/test_released.py tests/test_machine.py tests/test_own_data.py tests/test_token_files.py
+	.venv-lowest/bin/python -m pytest tests/test_released.py tests/cli/test_machine.py tests/compounds/test_own_data.py tests/tagging/test_token_files.py
 	$(DEPENDENCIES) >.ci/lowest-passed
 
 lowest-if-changed:

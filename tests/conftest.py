@@ -26,7 +26,7 @@ from compound_lib.tagging import corpora
 pytest.register_assert_rewrite("notebook_tools")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
-SLOWEST = "test_classroom", "test_labelling", "test_lexical_notebooks", "test_notebooks"
+SLOWEST = "test_classroom", "test_labelling", "test_each_notebook"
 
 
 def pytest_configure(config):
@@ -39,8 +39,14 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if data or a program is missing")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The slowest files come first, so that no process is left working alone at the end."""
+    """A file's tests share a process, but for the notebooks'. The slowest files come first."""
+    for item in items:
+        if "real" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+        if item.path.stem != "test_each_notebook" and item.config.pluginmanager.hasplugin("xdist"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
     items.sort(key=lambda item: item.path.stem not in SLOWEST)
 
 

@@ -25,7 +25,7 @@ from compound_lib.tagging.formats.tokens import read_tokens
 from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.sources import read_inputs
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(autouse=True)

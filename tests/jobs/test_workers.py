@@ -83,11 +83,12 @@ def test_after_a_full_disk_the_rest_is_finished(cache, monkeypatch):
     assert draw_all() == EXPECTED
 
 
+@pytest.mark.slow
 def test_kill_9_beside_another_command_on_the_same_cache(cache):
     command = [sys.executable, "-c", f"import clusters; clusters.draw_all({PAUSE})"]
     beside = []
     thread = threading.Thread(target=lambda: beside.append(draw_all(PAUSE)))
-    with subprocess.Popen(command, cwd=Path(__file__).parent) as doomed:
+    with subprocess.Popen(command, cwd=Path(__file__).parents[1]) as doomed:
         wait_for(lambda: len(stored(cache)) >= 2)
         workers = psutil.Process(doomed.pid).children()
         thread.start()
@@ -124,6 +125,7 @@ def test_dask_finishes_though_a_worker_dies(cache, cluster, tmp_path):
     assert not (tmp_path / "their cache").exists()
 
 
+@pytest.mark.slow
 def test_run_waits_for_a_worker_gives_it_every_job_and_keeps_a_second_run_out(
     cli, cache, cluster, tiny_vectors, tmp_path
 ):

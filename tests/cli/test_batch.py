@@ -14,9 +14,10 @@ from compound_lib import gather_results, open_study
 from compound_lib.errors import InputError
 from compound_lib.study.notebooks import find_notebooks
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_documented_way_from_a_sweep_to_a_paper(
     monkeypatch, program, scheduler, tiny_vectors, tmp_path
 ):
@@ -81,6 +82,7 @@ def test_a_result_folder_of_format_1_opens():
     assert list(gather_results(folder, "single_task"))[:4] == ["folder", "task", "model", "mean"]
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_the_notebooks_and_runs_anywhere(tiny_vectors, tmp_path):
     alone = "--no-deps", "--no-build-isolation", "--no-index", "--target", tmp_path / "site"
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", *alone, ROOT], check=True)

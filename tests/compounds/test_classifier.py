@@ -180,7 +180,7 @@ def test_the_approximate_kernel_agrees_with_the_exact_one(monkeypatch):
 
 
 def test_a_model_of_format_1_still_loads():
-    model = CompoundClassifier.load(Path(__file__).parent / "stored" / "format_1.model")
+    model = CompoundClassifier.load(Path(__file__).parents[1] / "stored" / "format_1.model")
     assert model.predict(["dog bite", "tea pot"]).tolist() == ["ARG0", "ARG1"]
 
 

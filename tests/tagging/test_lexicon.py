@@ -115,6 +115,7 @@ def test_the_estimator_needs_no_sentences_and_other_learners_take_no_text(tiny_e
         Tagger(vectors="none").fit(CORPUS, "pos", word_list=LIST)
 
 
+@pytest.mark.slow
 def test_from_raw_text_and_no_labels_to_a_tagger_and_to_sentences(cli, scheduler, tiny_encoder):
     Path("raw").write_text(" ".join(f"{line.capitalize()}." for line in RAW) + "\n12\n")
     quick = "-p", "unlabelled", "raw", "-p", "encoder", tiny_encoder, "--scheduler", scheduler

@@ -189,6 +189,7 @@ def test_a_taggers_builder_with_a_source_probabilities_and_its_own_optimiser():
         replace(alone, builder=lambda *_: None).fit(setup)
 
 
+@pytest.mark.slow
 def test_a_notebook_of_ones_own_keeps_its_defaults_and_ids(cli, sample, tiny_vectors, tmp_path):
     sample.assign(id=[f"{n:04}" for n in range(len(sample))]).to_csv(
         data := tmp_path / "d.csv", index=False

@@ -133,7 +133,7 @@ def test_make_says_at_once_which_python_it_needs(program, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 15, 0)")
     for name in "pyproject.toml", "constraints.txt":
         (tmp_path / name).touch()
-    makefile = Path(__file__).parent.parent / "Makefile"
+    makefile = Path(__file__).parents[2] / "Makefile"
     command = [program("make"), "-f", makefile, "install", f"PYTHON={sys.executable}"]
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)

@@ -23,6 +23,7 @@ KERNEL = {"name": "another", "language": "python", "display_name": "Another"}
 AWKWARD = {"ARG1": "=1+1", "ARG2": "<b>", "ARG0": "a_b%", "ARG3": r"$\x$", "RSTR": "1"}
 
 
+@pytest.mark.slow
 def test_awkward_names_stay_text(cli, program, sample, scheduler, tiny_vectors, tmp_path):
     mine = sample.replace(AWKWARD).rename(columns={"nombank": "<i>role/1", "pcedt": "=x"})
     mine.loc[::4, "=x"] = None
@@ -42,6 +43,7 @@ def test_awkward_names_stay_text(cli, program, sample, scheduler, tiny_vectors, 
     assert_tables_compile(out, program("pdflatex"), tmp_path)
 
 
+@pytest.mark.slow
 def test_one_label_set_runs_and_says_what_needs_two(cli, sample, scheduler, tiny_vectors, tmp_path):
     sample[["left", "right", "pcedt"]].head(60).to_csv(data := tmp_path / "one.csv", index=False)
     out, some = tmp_path / "out", (4, 6)
@@ -208,6 +210,7 @@ def test_an_edited_corpus_moves_the_results_aside(parameter, tmp_path):
     assert len(list(tmp_path.glob("out/earlier/*/tables/mine.csv"))) == 1
 
 
+@pytest.mark.slow
 def test_notebook_9_on_a_small_table_with_no_dev_and_few_second_labels(
     cli, sample, scheduler, tiny_vectors, tmp_path
 ):

@@ -112,7 +112,7 @@ def test_fine_tuning_learns_and_is_saved(corpus, tiny_encoder, tmp_path):
 
 
 def test_a_tagger_saved_in_format_2_still_tags():
-    assert Tagger.load(Path(__file__).parent / "stored/format_2.tagger").predict([NEW]) == [
+    assert Tagger.load(Path(__file__).parents[1] / "stored/format_2.tagger").predict([NEW]) == [
         ENTITIES
     ]
 

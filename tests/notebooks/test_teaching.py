@@ -53,7 +53,7 @@ def test_it_has_no_outputs_and_the_packages_defaults(path):
 
 
 def test_the_reference_lists_each_parameter_with_its_notebooks_and_default():
-    reference = (Path(__file__).parent.parent / "docs/reference.md").read_text("utf-8")
+    reference = (Path(__file__).parents[2] / "docs/reference.md").read_text("utf-8")
     numbers, listed = [path.stem[:2] for path in ALL], set()
     for name, where, default in re.findall(
         r"^\| `(\w+)` \| ([\d–, ]+) \| `(.*?)` ", reference, re.M

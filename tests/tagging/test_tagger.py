@@ -19,7 +19,7 @@ from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.setup import combine
 
 LEARNER = BiGRU(BiGRUSettings("learnt", bypass=True, epochs=3), auxiliary_weight=0.5)
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from compound_lib.tagging.published import PUBLISHED
 from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.sources import read_inputs
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(autouse=True)

@@ -50,6 +50,7 @@ def test_the_control_keeps_the_frequencies_of_the_entity_tags_that_are_learnt():
     assert sorted(real) == sorted(control) and (real != control).mean() > 0.2
 
 
+@pytest.mark.slow
 def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path):
     # A word's second letter is hard to learn, so any change in training changes some predictions.
     words = invented_corpus(300).query("split == 'train'")

@@ -19,6 +19,7 @@ from compound_lib import load_corpus
 from compound_lib.study.notebooks import OwnPython, find_notebooks
 from compound_lib.tagging.rounds import choosing
 
+pytestmark = pytest.mark.slow
 SMALL = "-p", "encoder", "minilm"
 NEW = ["ka lubo wewek", "ka bamo zuzek", "ka delis"]
 

@@ -19,6 +19,7 @@ from compound_lib import open_study
 from compound_lib.files import downloads
 from compound_lib.study.notebooks import find_notebooks
 
+pytestmark = pytest.mark.slow
 COMMAND = Path(sys.executable).with_name("compound-study")
 # Python loads this in the command, its kernels and its workers.
 NO_NETWORK = """

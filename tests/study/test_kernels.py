@@ -49,6 +49,7 @@ def code_of(number):
     return [cell.source for cell in cells if "exercise" not in str(cell.metadata)]
 
 
+@pytest.mark.slow
 def test_a_student_explores_and_keeps_every_result(kernel, sample, tiny_vectors, tmp_path):
     assert kernel(STOP_WHILE_IT_LOADS).startswith("KeyboardInterrupt")
     assert kernel("assert 'keras' in sys.modules and keras.ops.sum([1, 2]) == 3") == ""
@@ -83,6 +84,7 @@ def test_a_student_explores_and_keeps_every_result(kernel, sample, tiny_vectors,
     )
 
 
+@pytest.mark.slow
 def test_a_skipped_cell_brings_no_gain(kernel, sample, scheduler, tiny_vectors, tmp_path):
     sample[:200].drop(columns="split").to_csv(tmp_path / "one.csv", index=False)
     sample[200:400].drop(columns="split").to_csv(tmp_path / "two.csv", index=False)

@@ -155,7 +155,7 @@ def test_a_field_name_matches_in_any_case(cli):
 
 def test_saving_destroys_no_other_file_and_keeps_the_mode(entity_tagger):
     Path("corpus").write_text("mine")
-    classifier = CompoundClassifier.load(Path(__file__).parent / "stored/format_1.model")
+    classifier = CompoundClassifier.load(Path(__file__).parents[1] / "stored/format_1.model")
     for estimator, name in (Tagger.load(entity_tagger), "a"), (classifier, "b"):
         with pytest.raises(InputError, match="left as it is"):
             estimator.save("corpus")
