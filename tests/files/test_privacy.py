@@ -10,7 +10,7 @@ from corpora import english_corpus, write
 from matplotlib.text import Text
 
 from compound_lib import open_question, plots
-from compound_lib.study.tagging.question import language_list
+from compound_lib.study.tagging.parameters import language_list
 
 # It stops before the library is loaded, so this test sends nothing even if it fails.
 SWITCHED_OFF = """

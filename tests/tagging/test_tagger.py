@@ -144,7 +144,8 @@ def test_decomposed_accents_get_the_same_tags_and_come_back_as_they_were(cli, co
     Tagger(vectors="none").fit(sentences, sentences_of(corpus, "pos")).save(tmp_path / "model")
     (text := tmp_path / "new.txt").write_text("ka lubua\u0308 runea\u030a\n", "utf-8")
     printed = cli("tag", tmp_path / "model", text).stdout
-    assert tags(printed) == ["DET", "NOUN", "VERB"] and "\tlubua\u0308\t" in printed
+    assert tags(printed) == ["DET", "NOUN", "VERB"] and "\tlubuä\t" in printed
+    assert "lubua\u0308\tNOUN" in cli("tag", tmp_path / "model", text, "--format", "columns").stdout
 
 
 def test_a_tagger_saved_in_format_1_still_tags(cli, tmp_path):
