@@ -2,12 +2,18 @@
 
 import logging
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 reading = logging.getLogger("compound_lib.reading")  # the commands show how each file was read
 shown_warnings: set[str] = set()
 NO_WHOLE_TEXTS = "We classify compounds and tag words, and cannot learn labels of whole texts."
+PLAINER = {
+    "int_parsing": "Input should be a whole number",
+    "float_parsing": "Input should be a number",
+    "bool_parsing": "Input should be true or false",
+}
 
 
 class InputError(ValueError):
@@ -43,6 +49,16 @@ def readings() -> Iterator[list[str]]:
     finally:
         reading.removeFilter(note)
         reading.setLevel(level)
+
+
+def explained(error: Any, values: Mapping[str, object]) -> InputError:
+    """One of pydantic's errors on these values, in plain words."""
+    problem = error.errors()[0]
+    if problem["type"] == "value_error":
+        return InputError(str(problem["ctx"]["error"]))
+    name = str(problem["loc"][0])
+    rule = PLAINER.get(problem["type"], problem["msg"])
+    return InputError(f"{rule.replace('Input should', f'{name} must')}, not {values[name]!r}")
 
 
 def some_of(names: Iterable[object], most: int = 10) -> str:

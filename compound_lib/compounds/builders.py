@@ -29,6 +29,7 @@ class Settings:
     activation: Literal["sigmoid", "relu"] = "sigmoid"
     dropout: Share = 0.0
     learning_rate: Rate | None = None
+    stop_on: Literal["accuracy", "macro-F1"] = "accuracy"
 
 
 def _marked(builder: Builder, **marks: object) -> Builder:

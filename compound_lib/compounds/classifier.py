@@ -1,15 +1,16 @@
 """Any of the study's models as a scikit-learn estimator."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from compound_lib.compounds.builders import MODELS
+from compound_lib.compounds.builders import MODELS, Settings
 from compound_lib.compounds.columns import (
     as_labels,
     column_name,
@@ -19,12 +20,12 @@ from compound_lib.compounds.columns import (
 )
 from compound_lib.compounds.fitted import NAMES, Explanation, FittedClassifier, explain
 from compound_lib.compounds.splits import compound_ids
-from compound_lib.compounds.training.ensemble import Pairs, choose_encoder
+from compound_lib.compounds.training.ensemble import TUNING_EPOCHS, Pairs, choose_encoder
 from compound_lib.compounds.training.fitting import fit_model
 from compound_lib.encoders.encoder import Encoder
 from compound_lib.encoders.hub import exact_name
 from compound_lib.encoders.lookup import exact_source, is_encoder
-from compound_lib.errors import InputError, some_of, warn
+from compound_lib.errors import InputError, explained, some_of, warn
 from compound_lib.holding_out import places
 from compound_lib.jobs.training import seed_from
 
@@ -108,6 +109,7 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
     "MTL_F". `vectors` is any source of `lookup_vectors`. `encoder` is the Hugging Face model that
     "fast" and "best" read with: BERT, or the one in `vectors="hf:NAME"`. `epochs` is 4 for "best"
     and at most 50 for the paper's networks, unless given. `verbose` shows fine-tuning's progress.
+    The other parameters are the notebooks', and only the paper's networks take them.
     """
 
     def __init__(
@@ -119,6 +121,14 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         epochs: int | None = None,
         random_state: Any = 0,
         verbose: bool = False,
+        freeze_embeddings: bool = Settings.freeze_embeddings,
+        batch_size: int = Settings.batch_size,
+        patience: int = Settings.patience,
+        optimizer: str = Settings.optimizer,
+        learning_rate: float | None = Settings.learning_rate,
+        activation: str = Settings.activation,
+        dropout: float = Settings.dropout,
+        stop_on: str = Settings.stop_on,
     ) -> None:
         self.model = model
         self.vectors = vectors
@@ -126,6 +136,32 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         self.epochs = epochs
         self.random_state = random_state
         self.verbose = verbose
+        self.freeze_embeddings = freeze_embeddings
+        self.batch_size = batch_size
+        self.patience = patience
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.activation = activation
+        self.dropout = dropout
+        self.stop_on = stop_on
+
+    def _settings(self) -> Settings:
+        """`fast` and `best` have no use for any but `epochs`, and so refuse the others."""
+        if self.model not in NAMES:
+            raise InputError(f"No model {self.model!r}. Choose from {', '.join(NAMES)}.")
+        usual = asdict(Settings(epochs=Settings.epochs if self.model in MODELS else TUNING_EPOCHS))
+        given = {name: getattr(self, name) for name in usual}
+        changed = [name for name in usual if name != "epochs" and given[name] != usual[name]]
+        if changed and self.model not in MODELS:
+            raise InputError(
+                f"{changed[0]} is for the paper's networks, and {self.model} ignores it."
+            )
+        if self.epochs is None:
+            given["epochs"] = usual["epochs"]
+        try:
+            return Settings(**given)
+        except ValidationError as error:
+            raise explained(error, given) from None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -143,10 +179,7 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         no labels there.
         `sample_weight` multiplies each row's part in the loss.
         """
-        if self.model not in NAMES:
-            raise InputError(f"No model {self.model!r}. Choose from {', '.join(NAMES)}.")
-        if self.epochs is not None and self.epochs < 1:
-            raise InputError(f"epochs must be at least 1, not {self.epochs}")
+        settings = self._settings()
         seed = seed_from(self.random_state)
         rows = _as_words(X).assign(split="train")
         labels = _as_labels(y, len(rows))
@@ -182,16 +215,15 @@ class CompoundClassifier(ClassifierMixin, BaseEstimator):
         encoder = encoder if self.model in MODELS else exact_name(encoder)
         on_hub = is_encoder(given) and not Path(vectors.removeprefix("hf:")).exists()
         parameters = self.get_params() | {"vectors": given if on_hub else vectors}
-        parameters["random_state"] = seed
-        epochs = int(self.epochs) if self.epochs else None
-        parameters["epochs"] = epochs
+        parameters |= asdict(settings) | {"random_state": seed}
+        parameters["epochs"] = self.epochs and settings.epochs
         one_column = np.ndim(y) == 1
         blank = FittedClassifier(
             self.model, vectors, encoder, tasks, classes, one_column, parameters
         )
         if self.model not in MODELS:
             blank = replace(blank, bits=Encoder.of(encoder).bits, heeds_padding=True)
-        return self._adopt(fit_model(blank, rows, epochs, seed, self.verbose))
+        return self._adopt(fit_model(blank, rows, settings, seed, self.verbose))
 
     @staticmethod
     def _aligned(y: Any, n: int, tasks: list[str]) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from compound_lib.compounds.builders import MODELS
 from compound_lib.compounds.columns import check_known, label_ids_in
 from compound_lib.compounds.data import glossary
 from compound_lib.compounds.training.calibration import joint_probabilities
-from compound_lib.compounds.training.ensemble import Pairs, kernel_features, pair_windows
+from compound_lib.compounds.training.ensemble import ENSEMBLES, Pairs, kernel_features, pair_windows
 from compound_lib.compounds.training.kernel import kernel_scores
 from compound_lib.encoders.encoder import Encoder
 from compound_lib.encoders.fine_tuning import Tuned
@@ -25,8 +25,8 @@ from compound_lib.files.archives import Arrays, load_model, save_model, under_pr
 
 Answers = dict[str, pd.DataFrame]
 KIND = "compound classifier"
-FORMAT = 4
-NAMES = "fast", "best", *MODELS
+FORMAT = 5
+NAMES = *ENSEMBLES, *MODELS
 BATCH = 10_000  # compounds at a time, which bounds the memory that predicting needs
 
 
@@ -81,7 +81,8 @@ class FittedClassifier:
         weights = [self.arrays[f"network/{task}/{at}"] for at in range(5)]
         embedding, hidden_kernel, hidden_bias, output_kernel, output_bias = weights
         pair = np.where(ids[..., None] >= 0, embedding[ids], vectors).reshape(len(ids), -1)
-        hidden = expit(pair @ hidden_kernel + hidden_bias)
+        hidden = pair @ hidden_kernel + hidden_bias
+        hidden = hidden.clip(0) if self.parameters.get("activation") == "relu" else expit(hidden)
         return hidden @ output_kernel + output_bias
 
     def member_scores(self, pairs: Pairs) -> list[list[np.ndarray]]:

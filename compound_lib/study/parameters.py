@@ -9,16 +9,11 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic.dataclasses import dataclass
 
-from compound_lib.errors import InputError
+from compound_lib.errors import InputError, explained
 
 Count = Annotated[int, Field(ge=1, le=1000)]
 Folds = Annotated[int, Field(ge=2, le=100)]
 NO_SETTING = frozenset({"jobs", "scheduler", "out"})  # these change no result
-PLAINER = {
-    "int_parsing": "Input should be a whole number",
-    "float_parsing": "Input should be a number",
-    "bool_parsing": "Input should be true or false",
-}
 
 
 def _as_text(value: object) -> str | None:
@@ -27,15 +22,6 @@ def _as_text(value: object) -> str | None:
         return None
     items = value if isinstance(value, list | tuple) else [value]
     return ",".join("no" if item is False else str(item) for item in items)  # YAML's Norwegian
-
-
-def _explain(error: ValidationError, values: Mapping[str, object]) -> InputError:
-    problem = error.errors()[0]
-    if problem["type"] == "value_error":
-        return InputError(str(problem["ctx"]["error"]))
-    name = str(problem["loc"][0])
-    rule = PLAINER.get(problem["type"], problem["msg"])
-    return InputError(f"{rule.replace('Input should', f'{name} must')}, not {values[name]!r}")
 
 
 def like(default: object, value: object) -> object:
@@ -88,5 +74,5 @@ class RunParameters:
         try:
             parameters = cls(**given)
         except ValidationError as error:
-            raise _explain(error, values) from None
+            raise explained(error, values) from None
         return parameters.shortened() if parameters.quick else parameters

@@ -14,6 +14,7 @@ from compound_lib.encoders.hub import BERT, encoder_name
 from compound_lib.files.archives import Arrays, with_prefix
 from compound_lib.jobs.job import Job
 
+ENSEMBLES = "fast", "best"
 Pairs = list[tuple[str, str]]
 TUNING_EPOCHS = 4
 BATCH_SIZE = 32
@@ -136,6 +137,9 @@ class Ensembles:
         n_labels = [self.n_labels[task] for task in tasks]
         job = Job(fine_tune, given=replace(self, labels=labels, n_labels=n_labels), seed=seed)
         return Member(job.of_size(10 * self.epochs * self.n_train), tasks)
+
+    def members_of(self, model: str, seed: int) -> list[Member]:
+        return [self.kernel(), self.tuned(seed)] if model == "best" else [self.kernel()]
 
     def join(self, members: Sequence[Member], task: int, lift_rare: bool = False) -> Job:
         """The job that adds the members' scores for one task, calibrates them and predicts."""

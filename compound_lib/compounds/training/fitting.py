@@ -10,7 +10,7 @@ from compound_lib.compounds.fitted import FittedClassifier
 from compound_lib.compounds.networks import BUILDERS, STL
 from compound_lib.compounds.splits import task_names, vocabulary, word_ids
 from compound_lib.compounds.training.calibration import calibrate
-from compound_lib.compounds.training.ensemble import TUNING_EPOCHS, Ensembles
+from compound_lib.compounds.training.ensemble import Ensembles
 from compound_lib.compounds.training.network_job import network_job, restore
 from compound_lib.encoders.lookup import Vectors, training_vectors
 from compound_lib.files.archives import Arrays
@@ -18,10 +18,14 @@ from compound_lib.jobs.job import run_here
 
 
 def _fit_networks(
-    name: str, rows: pd.DataFrame, weights: np.ndarray, vectors: Vectors, epochs: int, seed: int
+    name: str,
+    rows: pd.DataFrame,
+    weights: np.ndarray,
+    vectors: Vectors,
+    settings: Settings,
+    seed: int,
 ) -> Arrays:
     """The layers on each task's path through its network, at that task's best epoch."""
-    settings = Settings(epochs=epochs)
     builder = BUILDERS[name]
     tasks = task_names(rows)
     arrays: Arrays = {}
@@ -41,9 +45,7 @@ def _fit_networks(
 
 
 def _fit_ensemble(name: str, ensembles: Ensembles, seed: int) -> Arrays:
-    members = [ensembles.kernel()]
-    if name == "best":
-        members.append(ensembles.tuned(seed))
+    members = ensembles.members_of(name, seed)
     tasks = range(len(ensembles.n_labels))
     jobs = [ensembles.join(members, task, lift_rare=True) for task in tasks]
     done = run_here(jobs)
@@ -56,7 +58,7 @@ def _fit_ensemble(name: str, ensembles: Ensembles, seed: int) -> Arrays:
 
 
 def fit_model(
-    blank: FittedClassifier, rows: pd.DataFrame, epochs: int | None, seed: int, verbose: bool
+    blank: FittedClassifier, rows: pd.DataFrame, settings: Settings, seed: int, verbose: bool
 ) -> FittedClassifier:
     """The `blank` model with its weights.
 
@@ -72,7 +74,7 @@ def fit_model(
     arrays = {"vectors": vectors.matrix, "examples": ids[:n_train], "labels": labels[:n_train]}
     model = replace(blank, words=list(vectors.words), arrays=arrays)
     if model.name in MODELS:
-        arrays |= _fit_networks(model.name, rows, weights, vectors, epochs or Settings.epochs, seed)
+        arrays |= _fit_networks(model.name, rows, weights, vectors, settings, seed)
         for task, members in enumerate(model.member_scores(pairs[n_train:])):
             calibration = calibrate(members, labels[n_train:, task], weights[n_train:])
             arrays[f"weights/{task}"], arrays[f"offset/{task}"] = calibration
@@ -85,7 +87,7 @@ def fit_model(
         weights=weights,
         n_labels=[len(classes) for classes in model.classes],
         n_train=n_train,
-        epochs=epochs or TUNING_EPOCHS,
+        epochs=settings.epochs,
         keep_weights=True,
         verbose=verbose,
     )
