@@ -14,6 +14,7 @@ from compound_lib.compounds.data import SAMPLE_FILES, SAMPLE_NOTICE, load_compou
 from compound_lib.compounds.fitted import BATCH, FORMAT, KIND, FittedClassifier, ranked
 from compound_lib.compounds.splits import compound_ids, require_labels, task_names
 from compound_lib.compounds.table import read_table, read_unlabelled
+from compound_lib.encoders.lookup import MULTILINGUAL
 from compound_lib.errors import InputError, counted, warn
 from compound_lib.files.archives import check_target
 from compound_lib.files.tables import for_spreadsheet, split_sheet
@@ -30,6 +31,12 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
     test = compounds[compounds.split == "test"]
     notice = f" ({SAMPLE_NOTICE})" if data in SAMPLE_FILES else ""
     print(f"Training {model}{notice}", file=sys.stderr)
+    if vectors in ("minilm", "glove"):
+        print(
+            f"The vectors, {vectors}, are English. For another language, give --vectors "
+            f"{MULTILINGUAL}",
+            file=sys.stderr,
+        )
     validation = (dev, dev[tasks]) if len(dev) else ()
     classifier = CompoundClassifier(model, vectors=vectors, verbose=True)
     classifier.fit(train, train[tasks], *validation).save(out)
@@ -40,9 +47,11 @@ def train(data: str, out: Path, model: str, vectors: str) -> None:
         file=sys.stderr,
     )
     for task, own in classifier._fitted.answers(test, test[tasks]).items():
+        majority = (test[task].dropna() == train[task].mode()[0]).mean()
         print(
-            f"{task}: accuracy {100 * own.right.mean():.1f}%, calibration error "
-            f"{calibration_error(own.sure, own.right):.1f} points, on {len(own):,} test compounds"
+            f"{task}: accuracy {100 * own.right.mean():.1f}%, majority baseline {majority:.1%}, "
+            f"calibration error {calibration_error(own.sure, own.right):.1f} points, "
+            f"on {len(own):,} test compounds"
         )
     print(f"Saved {out}")
 
