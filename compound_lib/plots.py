@@ -222,11 +222,12 @@ def training_curves(history: pd.DataFrame) -> Chart:
     figure, axes = panels(titles, 5, 2.8, history.task.nunique())
     for ax, (measure, task) in zip(axes, titles, strict=True):
         for _, run in history[history.task == task].groupby("run_id"):
-            best = [int(run["dev accuracy"].argmax())]
+            best = [int(run.get("kept", run["dev accuracy"]).argmax())]
             shade = colour(run.model.iloc[0])
             ax.plot(run.epoch, run[measure], "o-", color=shade, alpha=0.7, markevery=best)
         ax.set(xlabel="epoch", ylabel="dev accuracy (%)" if measure == "dev accuracy" else measure)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.suptitle(f"The runs of {some_of(history.model.unique())}", fontsize="medium")
     return figure
 
 

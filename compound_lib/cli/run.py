@@ -57,6 +57,8 @@ def _agreed(chosen: Mapping[Path, Values]) -> Values:
                     f"{values[name]!r}. Give both one value with -p {name}, or run them into "
                     "separate folders."
                 )
+    if together.get("aux") and not all("aux" in values for values in chosen.values()):
+        raise InputError("Not all of these notebooks take aux. Run that one into its own folder.")
     return together
 
 

@@ -6,6 +6,8 @@ import pandas as pd
 from compound_lib.errors import InputError
 from compound_lib.holding_out import assign_folds, divide, places
 
+COMMON = 0.01  # the share of train from which a relation counts in "paper macro-F1"
+
 
 def task_names(compounds: pd.DataFrame) -> list[str]:
     return [column for column in compounds if column not in ("left", "right", "split", "id")]
@@ -25,6 +27,12 @@ def vocabulary(compounds: pd.DataFrame) -> list[str]:
 
 def label_names(compounds: pd.DataFrame, task: str) -> pd.Index:
     return pd.Index(sorted(compounds[task].dropna().unique()))
+
+
+def common_labels(compounds: pd.DataFrame, task: str) -> list[str]:
+    """Those that "paper macro-F1" averages over, on any data but the paper's."""
+    shares = training_rows(compounds)[task].value_counts(normalize=True)
+    return shares.index[shares >= min(COMMON, shares.max())].tolist()
 
 
 def label_ids(compounds: pd.DataFrame, tasks: list[str]) -> np.ndarray:

@@ -171,7 +171,10 @@ class Study(Showing):
         for path, (run, result) in zip(paths, results.done, strict=True):
             results.as_scored(run, result).write(path)
         if not self.question:  # an export, for people to read
-            folder.add_to_list("predictions.csv", results.predictions)
+            rows = results.predictions
+            if "confidence" in rows:
+                rows = rows.assign(confidence=rows.confidence.astype(float).round(4))
+            folder.add_to_list("predictions.csv", rows)
         folder.add_to_list("runs.csv", map_text(results.runs, self.short))
 
     def verdicts(

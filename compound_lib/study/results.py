@@ -76,8 +76,8 @@ class Run:
         if labels is not None:
             predicted = np.asarray(labels, object)[predicted]
         rows = self.items.assign(predicted=predicted)
-        if "confidence" in result:
-            rows["confidence"] = result["confidence"]
+        if f"{self.prefix}confidence" in result:
+            rows["confidence"] = result[f"{self.prefix}confidence"]
         rows = rows.dropna(subset="gold")
         if split:
             rows = rows[rows["split"] == split]
@@ -85,8 +85,10 @@ class Run:
 
     def history(self, result: Arrays) -> pd.DataFrame:
         loss, dev, _ = self._history(result).T
-        curve = {"epoch": np.arange(len(loss)) + 1, "training loss": loss, "dev accuracy": dev}
         logs = under_prefix(f"{self.prefix}logs", result)
+        curve = {"epoch": np.arange(len(loss)) + 1, "training loss": loss}
+        curve["dev accuracy"] = logs.get("dev accuracy", dev)  # it may stop on another score
+        curve["kept"] = curve["epoch"] == result.get(f"{self.prefix}best_epoch", 0)
         known = self.about | curve
         return pd.DataFrame(known | {n: each for n, each in logs.items() if n not in known})
 

@@ -207,15 +207,13 @@ def test_controls_change_what_they_say_and_no_more(sample):
     assert more.nombank[few.nombank.notna()].notna().all()
     assert few[~train].equals(sample[~train]) and few.pcedt.equals(sample.pcedt)
 
-    apart, twin = (
-        v(sample, "", 0).split for v in (variants.no_shared_words, variants.shared_words)
-    )
+    apart, twin = (variants.in_word_fold(sample, 0, shares).split for shares in (False, True))
     assert apart.value_counts().equals(twin.value_counts())
     assert (apart == "test").equals(twin == "test")
 
     page = definitions(
         "09",
-        study=pd.Series({"tasks": ["nombank", "pcedt"]}),
+        study=pd.Series(dict.fromkeys(["tasks", "label_sets"], ["nombank", "pcedt"])),
         given=pd.Series({"split_by": "random"}),
     )
     folds = [page.in_fold(n, 5)(sample, "", 0).split for n in range(5)]

@@ -1,23 +1,17 @@
-"""The job that trains one network on compounds, with early stopping on dev accuracy."""
+"""The job that trains one network on compounds, with early stopping on dev."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
+from compound_lib.compounds import splits
 from compound_lib.compounds.builders import MODELS, Builder, Settings, build, name_of
 from compound_lib.compounds.networks import BUILDERS
-from compound_lib.compounds.splits import (
-    auxiliary_task,
-    held_out,
-    label_ids,
-    require_labels,
-    task_names,
-    word_ids,
-)
 from compound_lib.compounds.training.catch_up import CatchUpAdam, can_catch_up
 from compound_lib.compounds.training.step_loop import StepLoop
 from compound_lib.encoders.lookup import Vectors
@@ -25,7 +19,14 @@ from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays, with_prefix
 from compound_lib.jobs.backend import keras
 from compound_lib.jobs.job import Job
-from compound_lib.jobs.training import Logs, Recipe, refuse_diverged, train_epochs
+from compound_lib.jobs.training import (
+    Logs,
+    Recipe,
+    are_probabilities,
+    refuse_diverged,
+    train_epochs,
+)
+from compound_lib.metrics import Counts, accuracy, macro_f1
 
 Examples = tuple[np.ndarray, np.ndarray, np.ndarray]  # word ids, label ids per output, weights
 Epoch = Callable[[np.ndarray, np.ndarray, np.ndarray], Logs]
@@ -57,6 +58,27 @@ def outputs(network: Any, words: np.ndarray, output: int) -> np.ndarray:
     return np.concatenate([keras.tree.flatten(network(batch))[output] for batch in batches])
 
 
+def probabilities(network: Any, words: np.ndarray, output: int) -> np.ndarray:
+    scores = outputs(network, words, output)
+    return scores if are_probabilities(scores) else softmax(scores, axis=1)
+
+
+def _dev_scores(scores: np.ndarray, gold: np.ndarray, weights: np.ndarray, counted: Any) -> Logs:
+    """Accuracy, and the mean F1 of the `counted` labels."""
+    known = gold >= 0
+    size = scores.shape[1]
+    gold = gold[known]
+    predicted = scores.argmax(axis=1)[known]
+    weights = weights[known]
+    right = np.bincount(gold, weights * (gold == predicted), size)
+    totals = np.bincount(gold, weights, size), np.bincount(predicted, weights, size)
+    counts = Counts(None, pd.RangeIndex(size), right, *totals)
+    return {
+        "dev accuracy": float(accuracy(counts)),
+        "dev macro-F1": float(macro_f1(counted)(counts)),
+    }
+
+
 def restore(network: Any, result: Arrays, output: int) -> Any:
     """The network, with the weights that a job kept. Rows for newer words stay as they are."""
     for at, weight in enumerate(network.weights):
@@ -76,6 +98,7 @@ def train_network(
     dev: Examples,
     to_predict: np.ndarray,
     main_tasks: Sequence[int],
+    in_macro_f1: Sequence[np.ndarray],
     keep_weights: bool,
     sources: Sequence[Source] = (),
     source_results: Sequence[Arrays] = (),
@@ -102,21 +125,23 @@ def train_network(
         logs.append(steps(words[order], labels[order], weights[order]))
         return logs[-1].pop("loss", None)
 
-    def accuracy(task: int) -> float:
+    on_dev: dict[int, list[Logs]] = {task: [] for task in main_tasks}
+
+    def dev_score(task: int, counted: np.ndarray) -> float:
         dev_words, dev_labels, dev_weights = dev
         scores = outputs(network, dev_words, task)
         refuse_diverged(scores, "an output of the network")
-        right = scores.argmax(axis=1) == dev_labels[:, task]
-        known = dev_labels[:, task] >= 0
-        return 100 * float(np.average(right[known], weights=dev_weights[known]))
+        on_dev[task].append(_dev_scores(scores, dev_labels[:, task], dev_weights, counted))
+        return on_dev[task][-1][f"dev {settings.stop_on}"]
 
-    watched = [partial(accuracy, task) for task in main_tasks]
+    watched = [partial(dev_score, *pair) for pair in zip(main_tasks, in_macro_f1, strict=True)]
     progress = train_epochs(epoch, watched, network.get_weights, settings.epochs, settings.patience)
     result = {}
     for task, best in zip(main_tasks, progress, strict=True):
         network.set_weights(best.weights)
-        own = {"predicted": outputs(network, to_predict, task).argmax(axis=1).astype("int16")}
-        watched_logs = pd.DataFrame(logs[: len(best.history)])
+        found = probabilities(network, to_predict, task)
+        own = {"predicted": found.argmax(axis=1).astype("int16"), "confidence": found.max(axis=1)}
+        watched_logs = pd.DataFrame(on_dev[task]).join(pd.DataFrame(logs))
         own |= {f"logs/{name}": values.to_numpy() for name, values in watched_logs.items()}
         if keep_weights:
             own |= {f"weights/{at}": array for at, array in enumerate(best.weights)}
@@ -126,8 +151,22 @@ def train_network(
 
 def builder_of(model: str | Builder) -> Builder:
     if isinstance(model, str) and model not in BUILDERS:
-        raise InputError(f"No model {model!r}. The paper's are {', '.join(MODELS)}.")
+        raise InputError(f"No model {model!r}. Choose from {', '.join(MODELS)}, fast or best.")
     return BUILDERS[model] if isinstance(model, str) else model
+
+
+def _with_own_dev(data: pd.DataFrame, task: str) -> pd.DataFrame:
+    """The rows of a label set that only helps. An eighth of them say when its training stops."""
+    rows = splits.training_rows(data).dropna(subset=task)
+    return rows.assign(split=splits.split_around(rows, pd.Series(False, rows.index), seed=0))
+
+
+def _in_macro_f1(data: pd.DataFrame, task: str, named: Sequence[str]) -> np.ndarray:
+    """The ids of the `named` labels, or of the common ones if the task has none of those."""
+    names = splits.label_names(data, task)
+    return np.flatnonzero(
+        names.isin(named if names.isin(named).any() else splits.common_labels(data, task))
+    )
 
 
 def network_job(
@@ -139,17 +178,21 @@ def network_job(
     seed: int,
     keep_weights: bool = False,
     weights: np.ndarray | None = None,
+    scored: Mapping[str, Sequence[str]] | None = None,
 ) -> tuple[Job, list[str]]:
-    """The job, and the task of each output. Only a multi-task job has several `main` tasks."""
-    everything = task_names(data)
+    """The job, and the task of each output. Only a multi-task job has several `main` tasks.
+
+    `scored` may name the labels that a task's macro-F1 averages over.
+    """
+    everything = splits.task_names(data)
     learns = getattr(builder, "learns", None)
     if (learns == "all" or hasattr(builder, "source")) and len(everything) < 2:
         raise InputError(f"{name_of(builder)} needs two label sets, and there is only `{main[0]}`.")
-    require_labels(data, main, ["train", "dev"])
+    splits.require_labels(data, main, ["train", "dev"])
     main_first = main + [task for task in everything if task not in main]
     tasks = {"one": main, "all": everything, None: main_first}[learns]
-    words = word_ids(data, vectors.words)
-    labels = label_ids(data, tasks)
+    words = splits.word_ids(data, vectors.words)
+    labels = splits.label_ids(data, tasks)
     weights = np.ones(len(data)) if weights is None else weights
     train = (data.split == "train").to_numpy()
     dev = (data.split == "dev").to_numpy()
@@ -158,8 +201,13 @@ def network_job(
     source_jobs = []
     if hasattr(builder, "source"):
         earlier = builder_of(builder.source)
-        other = [auxiliary_task(data, main[0])]
-        first, _ = network_job(data, vectors, settings, earlier, other, seed, True, weights)
+        other = splits.auxiliary_task(data, main[0])
+        lends, shares = (
+            (data, weights) if data[other][dev].count() else (_with_own_dev(data, other), None)
+        )
+        first, _ = network_job(
+            lends, vectors, settings, earlier, [other], seed, True, shares, scored
+        )
         sources = [*first.sources, Source(earlier, first.n_labels, first.seed, first.main_tasks[0])]
         source_jobs = [*first.source_results, first]
     job = Job(
@@ -172,8 +220,9 @@ def network_job(
         seed=(seed, everything.index(tasks[0])),
         train=(words[train], labels[train], weights[train]),
         dev=(words[dev], labels[dev], weights[dev]),
-        to_predict=words[held_out(data)],
+        to_predict=words[splits.held_out(data)],
         main_tasks=[tasks.index(task) for task in main],
+        in_macro_f1=[_in_macro_f1(data, task, (scored or {}).get(task, [])) for task in main],
         keep_weights=keep_weights,
         sources=sources,
         source_results=source_jobs,

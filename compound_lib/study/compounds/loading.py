@@ -12,6 +12,9 @@ from compound_lib.compounds import paper
 from compound_lib.compounds.builders import MODELS, Settings
 from compound_lib.compounds.data import SAMPLE_FILES, SAMPLE_NOTICE, read_compounds, with_a_split
 from compound_lib.compounds.splits import (
+    common_labels,
+    compound_ids,
+    held_out,
     require_labels,
     split_around,
     task_names,
@@ -31,8 +34,6 @@ from compound_lib.metrics import accuracy, macro_f1
 from compound_lib.study.base import Study
 from compound_lib.study.parameters import Count, Folds, RunParameters
 
-COMMON = 0.01  # the share of train from which a relation counts in "paper macro-F1"
-
 
 @dataclass(frozen=True)
 class CompoundParameters(RunParameters, Settings):
@@ -45,8 +46,9 @@ class CompoundParameters(RunParameters, Settings):
     encoder: str | None = None
     full: bool = False
     folds: Folds = 5
+    aux: str | None = None
 
-    locating: ClassVar = frozenset({"data", "tasks", "word_form", "vectors"})
+    locating: ClassVar = frozenset({"data", "tasks", "word_form", "vectors", "aux"})
 
     def shortened(self) -> Self:
         return replace(self, seeds=1, folds=2, epochs=min(self.epochs, 2))
@@ -79,16 +81,31 @@ def _load(given: CompoundParameters, cross_validates: bool) -> tuple[str, pd.Dat
     return name, with_a_split(compounds, name, split_by, seed=0)
 
 
-def _choose_tasks(compounds: pd.DataFrame, wanted: str | None) -> list[str]:
+def _choose_tasks(compounds: pd.DataFrame, wanted: str | None, most: int) -> list[str]:
     known = task_names(compounds)
     if not wanted:
-        if len(known) > 2:
-            warn(f"Using the first two of {', '.join(known)}. Choose others with `tasks`.")
-        return known[:2]
+        if len(known) > most:
+            used = " and ".join(known[:most])
+            warn(f"Of {', '.join(known)}, only {used} will be used. Choose others with `tasks`.")
+        return known[:most]
     tasks = list(dict.fromkeys(name.strip().lower() for name in wanted.split(",")))
-    if len(tasks) > 2 or set(tasks) - set(known):
-        raise InputError(f"tasks must be one or two of {', '.join(known)}, not {wanted!r}")
+    if len(tasks) > most or set(tasks) - set(known):
+        some = "one or two" if most == 2 else "one, beside aux,"
+        raise InputError(f"tasks must be {some} of {', '.join(known)}, not {wanted!r}")
     return tasks
+
+
+def _with_aux(compounds: pd.DataFrame, aux: str, scored: pd.DataFrame) -> pd.DataFrame:
+    """With the training compounds of another table and its first label set, but none `scored`."""
+    table = read_compounds(aux, "form")
+    task = task_names(table)[0]
+    table = (training_rows(table) if "split" in table else table).dropna(subset=task)
+    table = table[~compound_ids(table).isin(compound_ids(scored))]
+    if table[task].nunique() < 2:
+        raise InputError(f"{aux} needs two labels or more on compounds that are not scored.")
+    name = f"aux {task}" if task in compounds else task
+    lent = table[["left", "right"]].assign(split="train", **{name: table[task]})
+    return pd.concat([compounds, lent], ignore_index=True)
 
 
 def _with_dev(compounds: pd.DataFrame) -> pd.Series:
@@ -98,14 +115,10 @@ def _with_dev(compounds: pd.DataFrame) -> pd.Series:
     return divided.reindex(compounds.index).fillna(compounds.split)
 
 
-def _common_labels(compounds: pd.DataFrame, task: str) -> list[str]:
-    shares = training_rows(compounds)[task].value_counts(normalize=True)
-    return shares.index[shares >= min(COMMON, shares.max())].tolist()
-
-
 class LoadedCompounds(Study):
-    """The compounds that the parameters name, with at most two `tasks`, and their vectors.
+    """The compounds that the parameters name, with at most two `label_sets`, and their vectors.
 
+    The `tasks` are those that are scored. One with labels only in train, or from `aux`, only helps.
     `scored` lists, for each task, the relations that "paper macro-F1" averages over. A notebook
     that `cross_validates` sets the split aside, so it needs no labels in dev or test.
     """
@@ -117,7 +130,7 @@ class LoadedCompounds(Study):
     ) -> None:
         self.question = name
         self.data, compounds = _load(parameters, cross_validates)
-        self.tasks = _choose_tasks(compounds, parameters.tasks)
+        self.tasks = _choose_tasks(compounds, parameters.tasks, 1 if parameters.aux else 2)
         self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
         lacks_dev = set(self.compounds.split) - {"unused"} == {"train", "test"}
         if lacks_dev:
@@ -125,11 +138,18 @@ class LoadedCompounds(Study):
         labelled = self.compounds[self.tasks].groupby(self.compounds.split).count()
         if cross_validates and not labelled.reindex(SPLITS, fill_value=0).all(axis=None):
             self.compounds["split"] = "train"
-        require_labels(self.compounds, self.tasks, ["train"] if cross_validates else list(SPLITS))
+        held = self.compounds if cross_validates else self.compounds[held_out(self.compounds)]
+        if parameters.aux:
+            self.compounds = _with_aux(self.compounds, parameters.aux, held)
+        self.label_sets = task_names(self.compounds)
+        tested = held if cross_validates else held[held.split == "test"]
+        self.tasks = [task for task in self.tasks if tested[task].count()] or self.tasks
+        require_labels(self.compounds, self.label_sets, ["train"])
+        require_labels(self.compounds, self.tasks, [] if cross_validates else list(SPLITS))
         self.words = vocabulary(self.compounds)
-        self.models = list(MODELS if len(self.tasks) == 2 else MODELS[:1])
+        self.models = list(MODELS if len(self.label_sets) == 2 else MODELS[:1])
         self.has_paper = self.data == "fares2016" and self.tasks == list(paper.SCORED)
-        common = {task: _common_labels(self.compounds, task) for task in self.tasks}
+        common = {task: common_labels(self.compounds, task) for task in self.tasks}
         self.scored = paper.SCORED if self.has_paper else common
         self.metrics = {"accuracy": accuracy, "paper macro-F1": macro_f1(self.scored)}
         notice = SAMPLE_NOTICE if self.data in SAMPLE_FILES else ""
@@ -137,6 +157,8 @@ class LoadedCompounds(Study):
             f"Data: {notice or self.data} ({len(self.compounds):,} compounds; labels: "
             f"{' and '.join(self.tasks)}). Vectors: {parameters.vectors}."
         )
+        for helper in set(self.label_sets) - set(self.tasks):
+            summary += f" The {self.compounds[helper].count():,} labels in {helper} only help."
         if lacks_dev and not cross_validates:
             summary += " It has no dev split, so an eighth of train serves as one."
         super().__init__(parameters, notice, summary)
@@ -145,7 +167,7 @@ class LoadedCompounds(Study):
     def vectors(self) -> Vectors:
         return training_vectors(self.parameters.vectors, self.words)
 
-    def _vectors_for(self, data: pd.DataFrame) -> Vectors:
+    def vectors_for(self, data: pd.DataFrame) -> Vectors:
         """Ours, followed by those of any words that a variant brought in."""
         new = pd.Index(vocabulary(data)).difference(self.words)
         if new.empty:
@@ -161,10 +183,11 @@ class LoadedCompounds(Study):
         encoders = [source] if is_encoder(source) else []
         return {"data": self.data, "hashes": hashes, "encoders": encoders}
 
-    def need_two_label_sets(self) -> None:
-        """Ends the notebook here if the data has only one."""
-        if len(self.tasks) < 2:
-            self.stop(f"What follows needs two label sets, and there is only {self.tasks[0]}.")
+    def need_two_label_sets(self, scored: bool = True) -> None:
+        """Ends the notebook here if the data has only one; or only one that can be `scored`."""
+        if len(self.tasks if scored else self.label_sets) < 2:
+            which = "two label sets" if len(self.label_sets) < 2 else "both label sets in test"
+            self.stop(f"What follows needs {which}, and there is only {self.tasks[0]}.")
 
     def beside(self, table: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
         """The table with the paper's values as a column, if the data is the paper's."""

@@ -28,33 +28,44 @@ Members = Callable[[Ensembles, int, int], Sequence[Member]]  # for a task's numb
 QUICK_ROWS = 500
 
 
+def encoder_for(given: Any, is_small: bool) -> str:
+    """The one that the parameters ask for. Where a small one will do, that stands in for BERT."""
+    is_small = is_small and not given.vectors.startswith("hf:")
+    return choose_encoder(given.encoder or ("minilm" if is_small else None), given.vectors)
+
+
+def ensembles_on(study: Any, data: pd.DataFrame, encoder: str) -> tuple[Ensembles, pd.DataFrame]:
+    """What makes the jobs, and its rows: those of train, and then those that are held out."""
+    given = study.parameters
+    train = training_rows(data).dropna(subset=study.tasks, how="all")
+    if given.quick:
+        train = train.sample(min(QUICK_ROWS, len(train)), random_state=0)
+    rows = pd.concat([train, data[held_out(data)]])
+    labels = label_ids(data, study.tasks)[data.index.get_indexer(rows.index)]
+    labels[rows.split == "test"] = -1  # no label
+    vectors = study.vectors_for(data)
+    ensembles = Ensembles(
+        encoder=Encoder.of(study.uses(encoder)),
+        pairs=list(zip(rows.left, rows.right, strict=True)),
+        vectors=vectors.matrix[word_ids(rows, vectors.words)],
+        labels=labels,
+        weights=np.ones(len(rows)),
+        n_labels=[data[task].nunique() for task in study.tasks],
+        n_train=len(train),
+        epochs=1 if given.quick else min(given.epochs, TUNING_EPOCHS),
+    )
+    return ensembles, rows
+
+
 class Steps:
     """Trains ensembles on the `compounds` of train, with the `encoder` that the study asks for."""
 
     def __init__(self, study: Any) -> None:
         given = study.parameters
-        is_small = (given.quick or not given.full) and not given.vectors.startswith("hf:")
-        asked = given.encoder or ("minilm" if is_small else None)
-        self.encoder = study.uses(choose_encoder(asked, given.vectors))
-        self.compounds = training_rows(study.compounds)
-        if given.quick:
-            count = min(QUICK_ROWS, len(self.compounds))
-            self.compounds = self.compounds.sample(count, random_state=0)
-
         self._study = study
-        self._rows = pd.concat([self.compounds, study.compounds[held_out(study.compounds)]])
-        labels = label_ids(study.compounds, study.tasks)[self._rows.index]
-        labels[self._rows.split == "test"] = -1  # no label
-        self._ensembles = Ensembles(
-            encoder=Encoder.of(self.encoder),
-            pairs=list(zip(self._rows.left, self._rows.right, strict=True)),
-            vectors=study.vectors.matrix[word_ids(self._rows, study.vectors.words)],
-            labels=labels,
-            weights=np.ones(len(self._rows)),
-            n_labels=[study.compounds[task].nunique() for task in study.tasks],
-            n_train=len(self.compounds),
-            epochs=1 if given.quick else min(given.epochs, TUNING_EPOCHS),
-        )
+        self.encoder = encoder_for(given, is_small=given.quick or not given.full)
+        self._ensembles, self._rows = ensembles_on(study, study.compounds, self.encoder)
+        self.compounds = training_rows(self._rows)
 
     def train(
         self,

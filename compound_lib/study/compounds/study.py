@@ -12,12 +12,14 @@ from compound_lib.compounds.splits import (
     label_names,
     scored_items,
 )
+from compound_lib.compounds.training.ensemble import ENSEMBLES
 from compound_lib.compounds.training.network_job import builder_of, network_job
 from compound_lib.errors import InputError, plain_warnings, warn
+from compound_lib.jobs.job import Job
 from compound_lib.jobs.keys import as_defined_now
 from compound_lib.study.compounds.diagram import sharing_diagram
 from compound_lib.study.compounds.loading import CompoundParameters, LoadedCompounds
-from compound_lib.study.compounds.steps import Steps
+from compound_lib.study.compounds.steps import Steps, encoder_for, ensembles_on
 from compound_lib.study.compounds.trained_networks import TrainedNetworks
 from compound_lib.study.namespace import find_parameters
 from compound_lib.study.results import Results, Run, cells
@@ -26,13 +28,17 @@ Models = Iterable[str | Builder] | Mapping[str, str | Builder]
 Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed
 
 
-def _named(models: Models) -> dict[str, Builder]:
+def _resolved(model: str | Builder) -> Any:
+    return model if model in ENSEMBLES else builder_of(model)
+
+
+def _named(models: Models) -> dict[str, Any]:
     """The builders by name. Two of one name are numbered, so that their runs are never pooled."""
     if isinstance(models, Mapping):
-        return {name: builder_of(model) for name, model in models.items()}
+        return {name: _resolved(model) for name, model in models.items()}
     found: dict[str, Builder] = {}
-    for builder in dict.fromkeys(map(builder_of, models)):
-        name = name_of(builder)
+    for builder in dict.fromkeys(map(_resolved, models)):
+        name = builder if builder in ENSEMBLES else name_of(builder)
         if name in found:
             free = next(f"{name} {n}" for n in count(2) if f"{name} {n}" not in found)
             warn(f"Two models are named {name!r}, so the later one is listed as {free!r}.")
@@ -58,14 +64,14 @@ class CompoundStudy(LoadedCompounds):
 
     def build(self, builder: Builder) -> Any:
         """The untrained network that a builder makes for these compounds, to look at."""
-        tasks = self.tasks[:1] if getattr(builder, "learns", None) == "one" else self.tasks
+        tasks = self.tasks[:1] if getattr(builder, "learns", None) == "one" else self.label_sets
         n_labels = [self.compounds[task].nunique() for task in tasks]
         source = self.build(builder_of(builder.source)) if hasattr(builder, "source") else None
         return build(builder, self.vectors.matrix, n_labels, self.parameters.settings, [0], source)
 
     def diagram(self, models: Sequence[str]) -> Figure:
         """A drawing of what each of these models of the paper copies or shares."""
-        return sharing_diagram(models, self.tasks)
+        return sharing_diagram(models, self.label_sets)
 
     def steps(self) -> Steps:
         """The steps from the paper's network to `fast` and `best`, on these compounds."""
@@ -102,27 +108,34 @@ class CompoundStudy(LoadedCompounds):
         if not set(tasks) <= set(self.tasks):
             raise InputError(f"tasks must be a list out of {self.tasks}, not {tasks!r}.")
         variants = variants or {"": lambda compounds, task, seed: compounds}
-        settings = self.parameters.settings
-        unsplit = self.compounds.drop(columns="split")
         builders = {name: as_defined_now(builder) for name, builder in _named(models).items()}
         for cell, seed in cells(seeds or self.parameters.seeds, model=builders, variant=variants):
             model, variant = cell.values()
-            builder = builders[model]
-            learns = getattr(builder, "learns", None)
-            change = variants[variant]
-            seen = {task: change(self.compounds.copy(), task, seed) for task in tasks}
+            seen = {task: variants[variant](self.compounds.copy(), task, seed) for task in tasks}
             for task, data in seen.items():
-                # One multi-task job serves all the tasks that see the same data.
-                main = [t for t in tasks if seen[t].equals(data)]
-                main = main if learns == "all" else [task]
-                # These runs are the ones that transfer is likely to start from.
-                keep = learns == "one" and data.drop(columns="split").equals(unsplit)
-                vectors = self._vectors_for(data)
-                job, outputs = network_job(data, vectors, settings, builder, main, seed, keep)
-                items = self._items(data, task)
+                alike = [other for other in tasks if seen[other].equals(data)]
+                job, prefix = self._job(builders[model], data, task, alike, seed)
                 labels = label_names(data, task)
-                prefix = f"{outputs.index(task)}/"
-                yield Run(job, model, task, seed, items, variant, labels, prefix)
+                yield Run(job, model, task, seed, self._items(data, task), variant, labels, prefix)
+
+    def _job(
+        self, model: Any, data: pd.DataFrame, task: str, alike: list[str], seed: int
+    ) -> tuple[Job, str]:
+        """With the prefix of the task's arrays. One multi-task job serves all those `alike`."""
+        given = self.parameters
+        if model in ENSEMBLES:
+            make, _ = ensembles_on(self, data, encoder_for(given, is_small=given.quick))
+            return make.join(make.members_of(model, seed), self.tasks.index(task), True), ""
+        learns = getattr(model, "learns", None)
+        main = alike if learns == "all" else [task]
+        # These runs are the ones that transfer is likely to start from.
+        unsplit = self.compounds.drop(columns="split")
+        keep = learns == "one" and data.drop(columns="split").equals(unsplit)
+        vectors = self.vectors_for(data)
+        job, outputs = network_job(
+            data, vectors, given.settings, model, main, seed, keep, scored=self.scored
+        )
+        return job, f"{outputs.index(task)}/"
 
 
 def open_study(

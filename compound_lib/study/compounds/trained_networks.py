@@ -6,17 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from compound_lib.compounds.builders import build
 from compound_lib.compounds.columns import split_compound
 from compound_lib.compounds.fitted import Explanation, FittedClassifier, explain
 from compound_lib.compounds.splits import training_rows, word_ids
 from compound_lib.compounds.training.ensemble import Pairs
-from compound_lib.compounds.training.network_job import outputs, restore
+from compound_lib.compounds.training.network_job import probabilities, restore
 from compound_lib.encoders.lookup import Vectors
 from compound_lib.files.archives import Arrays
-from compound_lib.jobs.training import are_probabilities
 from compound_lib.study.results import Run
 
 
@@ -85,8 +83,7 @@ class TrainedNetworks(FittedClassifier):
             matrix = np.vstack([run.job.matrix, vectors[is_new]])
             ids = known_ids.copy()
             ids[is_new] = np.arange(len(run.job.matrix), len(matrix))
-            scores = outputs(_network_of(run, result, matrix), ids, _output_of(run))
-            found.append(scores if are_probabilities(scores) else softmax(scores, axis=1))
+            found.append(probabilities(_network_of(run, result, matrix), ids, _output_of(run)))
         return found
 
     def explain(self, compound: str, top: int = 3, neighbours: int = 5) -> Explanation:

@@ -265,7 +265,7 @@ class ResultFolder:
 
     def add_to_list(self, name: str, rows: pd.DataFrame) -> None:
         """A run's rows take the place of those of the same model, variant, task and seed."""
-        rows = rows.drop(columns="confidence", errors="ignore").reset_index(drop=True)
+        rows = rows.reset_index(drop=True)
         rows = for_spreadsheet(rows).astype({"seed": "str"})
         with self.lock:
             if (self.path / name).exists():
