@@ -53,6 +53,7 @@ def slow(*values):
     [
         ("03", ["single_task"]),
         slow("07", ["controls", "new_compounds_control", "verdicts.png", "learning_curves.png"]),
+        slow("06", ["hardly_found", "won_back", "unseen_and_missed", "specific_words.png"]),
         slow("08", ["steps"]),
         slow("09", ["does_it_help"]),
         slow("10", ["foretelling"]),
@@ -70,13 +71,31 @@ def test_part_one_on_the_sample_if_the_papers_data_is_out_of_reach(execute, no_d
     assert sorted(runs.run_id) == sorted(file.stem for file in out.glob("predictions/*"))
     if number != "10":
         predictions = pd.read_csv(out / "predictions.csv")
-        assert list(predictions) == [*RUN, "split", "left", "right", "gold", "predicted"]
+        assert list(predictions) == [
+            *RUN,
+            "split",
+            "left",
+            "right",
+            "gold",
+            "predicted",
+            "confidence",
+        ]
         assert set(predictions.run_id) == set(runs.run_id)
     if number == "07":
         assert pd.read_csv(out / "tables/verdicts.csv").verdict.str.startswith("no verdict").all()
         assert (runs.variant.isna() & runs.model.str.contains("TL")).sum() == 12
     if number == "09":
         assert "Multi-Bootstrap" in (out / "tables/does_it_help.tex").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_a_second_table_as_the_second_label_set(execute, sample, tmp_path):
+    sample.iloc[::2].drop(columns="pcedt").to_csv(mine := tmp_path / "mine.csv", index=False)
+    sample.drop(columns="nombank").to_csv(other := tmp_path / "other.csv", index=False)
+    out = execute("09", data=mine, aux=other)
+    predictions = pd.read_csv(out / "predictions.csv").query("split == 'test'")
+    assert set(predictions.task) == {"nombank"} and "fast" in set(predictions.model)
+    assert len(predictions.drop_duplicates(["left", "right"])) == len(sample.iloc[::2])
 
 
 def test_part_two_on_a_corpus_of_ones_own(execute, tmp_path):
