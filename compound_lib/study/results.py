@@ -1,9 +1,8 @@
 """What training returns to a notebook."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +13,6 @@ from compound_lib.files.archives import Arrays, under_prefix
 from compound_lib.jobs.job import Job
 from compound_lib.jobs.keys import digest
 from compound_lib.study.output.run_files import Scored
-
-
-def cells(seeds: int, **grid: Iterable[Any]) -> Iterator[tuple[dict[str, Any], int]]:
-    """Each combination of the grid's values, with each seed: what a study plans its runs from."""
-    for name, values in grid.items():
-        if isinstance(values, str) or not isinstance(values, Iterable):
-            raise InputError(f"A grid needs a list of values, as in {name}=[{values!r}].")
-    for *values, seed in product(*grid.values(), range(seeds)):
-        yield dict(zip(grid, values, strict=True)), seed
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from compound_lib.compounds.training.ensemble import (
     choose_encoder,
 )
 from compound_lib.encoders.encoder import Encoder
-from compound_lib.study.results import Results, Run, cells
+from compound_lib.study.grids import cells
+from compound_lib.study.results import Results, Run
 
 Members = Callable[[Ensembles, int, int], Sequence[Member]]  # for a task's number and a seed
 QUICK_ROWS = 500

@@ -21,8 +21,9 @@ from compound_lib.study.compounds.diagram import sharing_diagram
 from compound_lib.study.compounds.loading import CompoundParameters, LoadedCompounds
 from compound_lib.study.compounds.steps import Steps, encoder_for, ensembles_on
 from compound_lib.study.compounds.trained_networks import TrainedNetworks
+from compound_lib.study.grids import cells
 from compound_lib.study.namespace import find_parameters
-from compound_lib.study.results import Results, Run, cells
+from compound_lib.study.results import Results, Run
 
 Models = Iterable[str | Builder] | Mapping[str, str | Builder]
 Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed

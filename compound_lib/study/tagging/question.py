@@ -42,7 +42,7 @@ class Question(LoadedFiles):
     def plan(
         self,
         make_setup: Callable[..., Setup],
-        learner: Learner | Callable[..., Learner],
+        learner: Any,
         seeds: int | None = None,
         **grid: Iterable[Any],
     ) -> Iterator[Run]:
@@ -52,15 +52,17 @@ class Question(LoadedFiles):
     def train(
         self,
         make_setup: Callable[..., Setup],
-        learner: Learner | Callable[..., Learner],
+        learner: Any,
         seeds: int | None = None,
         **grid: Iterable[Any],
     ) -> TaggerResults:
         """Trains a tagger for each cell of the grid and each seed, unless it is in the cache."""
         return self.finish(self.plan(make_setup, learner, seeds, **grid))
 
-    def fit(self, learner: Learner, setup: Setup, seed: int = 0) -> FittedTagger:
-        """One tagger, trained where the study trains, and kept in the cache."""
+    def fit(self, learner: Any, setup: Setup, seed: int = 0) -> FittedTagger:
+        """One tagger. One of ours is trained where the study trains, and kept in the cache."""
+        if not isinstance(learner, Learner):
+            return learner.fit(setup, seed)
         (result,) = self.run([tagger_job(learner, setup, seed, train_and_pack)])
         return unpacked(result, learner)
 

@@ -51,9 +51,16 @@ def choose_learner(
     return Frozen(ContextVectors.of(str(encoder or XLM_R)))
 
 
-def train_and_tag(learner: Learner, setup: Setup, seed: int) -> Arrays:
+def train_and_tag(learner: Any, setup: Setup, seed: int) -> Arrays:
+    """A learner is anything whose `fit(setup, seed)` returns something with `tag(words)`."""
     model = learner.fit(setup, seed)
-    tags, confidence = model.annotate(setup.held_out)[model.task]
+    words = setup.held_out.drop(columns="gold")
+    if not isinstance(model, FittedTagger):
+        tags = np.array(list(model.tag(words)), object)
+        if tags.shape != (len(words),):
+            raise InputError(f"`tag` must give one tag for each row of its {len(words):,} words.")
+        return {"predicted": tags.astype(str)}
+    tags, confidence = model.annotate(words)[model.task]
     predicted, labels = pd.factorize(tags)
     found = {"predicted": predicted.astype("int32"), "labels": np.array(labels, str)}
     return model.record | found | {"confidence": confidence.astype("float32")}
@@ -71,7 +78,7 @@ def unpacked(result: Arrays, learner: Learner) -> FittedTagger:
 
 
 def tagger_job(
-    learner: Learner, setup: Setup, seed: int = 0, work: Callable[..., Arrays] = train_and_tag
+    learner: Any, setup: Setup, seed: int = 0, work: Callable[..., Arrays] = train_and_tag
 ) -> Job:
     """By default, it trains a tagger and tags dev and test. It never gets the labels of test."""
     if isinstance(learner, Frozen | BiGRU):
