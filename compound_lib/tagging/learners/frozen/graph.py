@@ -81,7 +81,8 @@ class FrozenGraph(Compiled):
         for at, output in enumerate(outputs):
             labels = gold[:, at // self.readers]
             losses = recipe.losses[at](tf.maximum(labels, 0), output)
-            total += recipe.weights[at] * tf.reduce_sum(tf.where(labels >= 0, losses * shares, 0))
+            losses *= shares[:, at // self.readers]
+            total += recipe.weights[at] * tf.reduce_sum(tf.where(labels >= 0, losses, 0))
         return total
 
     def _update_rows(self, table: Any, squares: Any, gradient: Any, rate: Any) -> None:
@@ -112,9 +113,10 @@ class FrozenGraph(Compiled):
 
         def step(vectors: Any, ids: Any, gold: Any, shares: Any, pace: Any, peak: Any) -> Any:
             self._set_rates(peak, pace)
-            golds = [gold[:, at // self.readers] for at in range(len(self.network.outputs))]
-            labels = [tf.maximum(own, 0) for own in golds]
-            return take_step([vectors, ids], labels, [tf.where(g >= 0, shares, 0) for g in golds])
+            tasks = [at // self.readers for at in range(len(self.network.outputs))]
+            labels = [tf.maximum(gold[:, task], 0) for task in tasks]
+            shares = tf.where(gold >= 0, shares, 0)
+            return take_step([vectors, ids], labels, [shares[:, task] for task in tasks])
 
         traced = step if self.network.run_eagerly else tf.function(step)
 

@@ -59,6 +59,7 @@ class _Lesson(NamedTuple):
     centre: np.ndarray
     scale: np.ndarray
     most_labels: int
+    task_weights: np.ndarray
     learning_rate: float | None
     seed: int
 
@@ -73,6 +74,7 @@ def _train(graph: FrozenGraph, lesson: _Lesson) -> Trained:
         batches.append(_draw(rows, steps * BATCH, rng).reshape(steps, BATCH))
         shares += [min(1, len(rows) / len(sources[0])) / BATCH] * BATCH
     drawn = np.hstack(batches)
+    weights = np.outer(shares, lesson.task_weights).astype("float32")
     done = (np.arange(steps) + 0.5) / steps
     pace = np.minimum(done / WARM_UP, 1 - done).astype("float32")
     peak = tf.constant(lesson.learning_rate or RATE / np.sqrt(steps), "float32")
@@ -82,7 +84,7 @@ def _train(graph: FrozenGraph, lesson: _Lesson) -> Trained:
         rows = drawn[now]
         words = lesson.vectors[rows], lesson.ids[rows], lesson.gold[rows]
         scaling = lesson.centre, lesson.scale
-        return graph.steps(*words, np.array(shares, "float32"), pace[now], peak, *scaling)
+        return graph.steps(*words, weights, pace[now], peak, *scaling)
 
     graph.start(lesson.seed)
     (progress,) = train_epochs(chunk, [lambda: np.nan], list, steps // CHUNK)
@@ -147,6 +149,7 @@ class _Training:
         """For the graph, on the `usable` words."""
         gold = self.gold[:, : graph.tasks]
         rows = usable & (gold >= 0).any(axis=1)
+        is_output = np.isin(np.arange(graph.tasks), self.heads)
         return _Lesson(
             vectors=vectors[rows],
             ids=self.ids[rows],
@@ -155,6 +158,7 @@ class _Training:
             centre=self.centre,
             scale=self.scale,
             most_labels=self.most_labels,
+            task_weights=np.where(is_output, 1.0, self.learner.auxiliary_weight),
             learning_rate=self.learner.learning_rate,
             seed=self.seed,
         )
@@ -224,6 +228,7 @@ class Frozen(Learner):
     vectors: ContextVectors
     builder: Callable[..., Any] = three_readers
     learning_rate: float | None = None
+    auxiliary_weight: float = 1.0  # of the loss of any task that only helps
     name = "frozen encoder"
 
     def fit(self, setup: Setup, seed: int = 0) -> FrozenModel:
