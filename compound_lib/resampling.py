@@ -45,6 +45,11 @@ class _System:
         return Counts(self.task, self.labels, right, gold, predicted, self.whole)
 
 
+def item_names(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The columns that name what is resampled: a sentence or a compound, if there is either."""
+    return predictions.filter(["sentence"] if "sentence" in predictions else COMPOUND)
+
+
 def _refuse_pooling(predictions: pd.DataFrame, by: Columns) -> None:
     """Two runs that give the same item under one name would count as a single model."""
     if not {"run_id", "model", *COMPOUND} <= set(predictions):
@@ -149,8 +154,11 @@ def multi_bootstrap(
     Systems that differ only in one of the columns `rivals` must have the same items.
     """
     metrics = metric if isinstance(metric, Mapping) else {"": metric}
-    unit = unit or (["sentence"] if "sentence" in predictions else COMPOUND)
-    units = predictions.groupby(list(unit), dropna=False).ngroup().to_numpy()
+    unit = unit or list(item_names(predictions))
+    if unit:
+        units = predictions.groupby(list(unit), dropna=False).ngroup().to_numpy()
+    else:  # every system then lists the same items in the same order
+        units = predictions.groupby([*by, "seed"], dropna=False).cumcount().to_numpy()
     systems = _systems(predictions, by, units)
     for level in set(rivals) & set(by):
         refuse_other_items(predictions, by, units, level)

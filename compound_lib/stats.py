@@ -3,7 +3,7 @@
 The Multi-Bootstrap resamples seeds and test items together.
 A predictions table has `gold`, `predicted`, `seed`, columns that say which system a row belongs
 to (`by`), and columns that name the item, or the group of items, to resample (`unit`). By default
-the unit is the `sentence`, or else the compound: `left` and `right`.
+the unit is the `sentence`, or the compound (`left` and `right`), or else the row.
 
 A table of *draws* has a column for each quantity. Its row 0 is what was observed, and the others
 are resamples. So arithmetic on its columns gives the draws of any gain, mean or ratio.

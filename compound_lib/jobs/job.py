@@ -109,6 +109,9 @@ class Job:
         with watching_files() as opened:
             result = self.work(**self.inputs)
         result = {"seconds": np.array(time.perf_counter() - start)} | result
+        for name, values in result.items():  # texts from a table come as objects, which none stores
+            array = np.asarray(values)
+            result[name] = np.array(array.tolist()) if array.dtype == object else array
         read = _states_of(opened)
         if read:
             forget_graphs()  # what was read may be a constant in them

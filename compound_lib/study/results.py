@@ -12,6 +12,8 @@ from compound_lib.errors import InputError, counted, some_of
 from compound_lib.files.archives import Arrays, under_prefix
 from compound_lib.jobs.job import Job
 from compound_lib.jobs.keys import digest
+from compound_lib.metrics import Metric, accuracy, span_f1
+from compound_lib.stats import multi_bootstrap
 from compound_lib.study.output.run_files import Scored
 
 
@@ -122,6 +124,28 @@ class Results:
             )
         kept = [(run, result) for run, result in self.done if wanted.items() <= run.names.items()]
         return type(self)(kept, self._study)
+
+    @property
+    def has_entities(self) -> bool:
+        return False
+
+    @property
+    def metric(self) -> Metric:
+        return span_f1 if self.has_entities else accuracy
+
+    @property
+    def measure(self) -> str:
+        return "span F1" if self.has_entities else "accuracy"
+
+    def scored(self, split: str = "test", by_text: bool = False) -> pd.DataFrame:
+        """The predictions that `metric` counts."""
+        return pd.concat(self._each(split), ignore_index=True)
+
+    def bootstrap(
+        self, by: Sequence[str], split: str = "test", by_text: bool = False, seed: int = 0
+    ) -> pd.DataFrame:
+        """Draws of the score, over seeds and items. `by_text` draws equal sentences as one."""
+        return multi_bootstrap(self.scored(split, by_text), self.metric, by, seed=seed)
 
     def as_scored(self, run: Run, result: Arrays) -> Scored:
         """One run's predictions, as the result folder keeps them."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from compound_lib.errors import InputError
 from compound_lib.files.archives import read_arrays, write_arrays
-from compound_lib.resampling import COMPOUND
+from compound_lib.resampling import item_names
 
 CORRELATION = "Pearson"  # the measure of a run that predicts numbers
 LABELLED = "split", "gold", "predicted"
@@ -24,7 +24,7 @@ class Scored(NamedTuple):
     @classmethod
     def of(cls, predictions: pd.DataFrame, measure: str = "accuracy") -> "Scored":
         """An item is a sentence, a compound, or else a row. A hash stands in for its name."""
-        names = predictions.filter(["sentence"] if "sentence" in predictions else COMPOUND)
+        names = item_names(predictions)
         if names.columns.empty:
             names = predictions.index.to_frame()
         items = pd.util.hash_pandas_object(names.astype(object), index=False)
