@@ -136,11 +136,11 @@ class Study(Showing):
             self.folder.note("revisions", {name: revision})
         return encoder
 
-    def size(self, *, quick: Size, default: Size, full: Size) -> Size:
+    def size(self, *, quick: Size, default: Size, full: Size | None = None) -> Size:
         """The one of three values that suits the parameters `quick` and `full`."""
         if self.parameters.quick:
             return quick
-        return full if self.parameters.full else default
+        return full if self.parameters.full and full is not None else default
 
     def run(self, jobs: Sequence[Job]) -> list[Arrays]:
         """The result of each job. Finished ones come from the cache."""

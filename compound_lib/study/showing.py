@@ -1,10 +1,12 @@
 """What a study shows its reader, and keeps for the report."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from compound_lib.files.paths import ShortNames
@@ -15,7 +17,7 @@ from compound_lib.study.namespace import Found
 from compound_lib.study.output.folder import ResultFolder, file_name
 from compound_lib.study.output.latex import latex_table
 from compound_lib.study.output.live import Shown
-from compound_lib.study.output.tables import as_sentence, to_html, verdict_lines
+from compound_lib.study.output.tables import as_sentence, rounded, to_html, verdict_lines
 
 
 class SystemExit(Exception):
@@ -57,16 +59,19 @@ class Showing:
         return latex_table(table, self._with_notice(caption), digits=digits)
 
     def table(
-        self, table: pd.DataFrame, name: str, caption: str, digits: int = 2, rows: int | None = None
+        self, table: Any, name: str, caption: str, digits: int = 2, rows: int | None = None
     ) -> None:
-        """Keeps the table, and shows it: all of it, or so many `rows`."""
+        """Keeps a DataFrame or a Series, and shows it: all of it, or so many `rows`."""
+        if isinstance(table, pd.Series):
+            table = table.to_frame("value" if table.name is None else table.name)
         table = map_text(table, self.short)
         caption = self.short(self._with_notice(caption))
         if self.folder:
             with self.folder.adding():
                 self.folder.add_table(table, name, caption, digits, rows)
         table = table.iloc[:rows]
-        shown = {"text/html": to_html(table, caption, digits), "text/plain": table.to_string()}
+        text = f"{rounded(table, digits).to_string()}\n{caption}"
+        shown = {"text/html": to_html(table, caption, digits), "text/plain": text}
         about: dict[str, object] = {"table": file_name(name)}
         if {"low", "high", "verdict"} <= set(table.columns):  # for the report's first page
             about |= {"verdicts": verdict_lines(table), "caption": caption}
@@ -84,6 +89,7 @@ class Showing:
         if self.folder:
             with self.folder.adding():
                 self.folder.add_figure(figure, name)
+        pyplot.close(figure)  # or a notebook would show one of pyplot's again, below the cell
         self._shown.show(figure, {"figure": file_name(name), "shows": shows})
 
     def explore(

@@ -21,7 +21,10 @@ class Shown:
 
     def show(self, shown: object, metadata: dict[str, object]) -> None:
         """`shown` is a figure, or a text in each of its formats."""
-        display(shown, raw=isinstance(shown, dict), metadata=metadata)
+        if get_ipython():
+            display(shown, raw=isinstance(shown, dict), metadata=metadata)
+        elif isinstance(shown, dict):
+            print(shown["text/plain"])
         self.note(shown if isinstance(shown, dict) else {}, metadata)
 
     def note(self, data: dict[str, str], metadata: dict[str, object]) -> None:
