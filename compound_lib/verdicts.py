@@ -42,6 +42,11 @@ def verdicts_on(gains: pd.DataFrame, words: Mapping[str, str]) -> pd.Series:
     return pd.Series(found, gains.index, object)
 
 
+def at_least_luck(p: pd.Series, groups: int | None) -> pd.Series:
+    """So few groups may all agree on a sign by luck, in any row. Resampling cannot show that."""
+    return p.clip(lower=min(1, p.count() * 2 * 0.5**groups)) if groups else p
+
+
 def judge(
     gains: pd.DataFrame,
     seeds: int,
@@ -49,12 +54,7 @@ def judge(
     groups: int | None = None,
     words: Mapping[str, str] = OF_A_CLAIM,
 ) -> pd.DataFrame:
-    """Adds the `verdicts_on` the gains, marked as provisional if they are.
-
-    `groups` counts the languages, if those were resampled. `p` is then at least the chance that
-    so many agree on a sign by luck in any row, which resampling a few of them cannot show.
-    """
-    if groups:
-        gains = gains.assign(p=gains.p.clip(lower=min(1, gains.p.count() * 2 * 0.5**groups)))
+    """Adds the `verdicts_on` the gains. `groups` counts the languages, if those were resampled."""
+    gains = gains.assign(p=at_least_luck(gains.p, groups))
     found = verdicts_on(gains, words)
     return gains.assign(verdict=[qualified(said, groups or seeds, quick) for said in found])

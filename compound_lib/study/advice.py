@@ -4,7 +4,7 @@ A trial has an arm for the model alone. Each candidate adds two: the model with 
 with its labels shuffled.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,14 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.stats import detectable, holm, in_points, interval, raw_p
-from compound_lib.verdicts import ENOUGH_SEEDS, OF_A_CANDIDATE, UNCLEAR, qualified, verdicts_on
+from compound_lib.verdicts import (
+    ENOUGH_SEEDS,
+    OF_A_CANDIDATE,
+    UNCLEAR,
+    at_least_luck,
+    qualified,
+    verdicts_on,
+)
 
 ALONE = "alone"
 HELPS = OF_A_CANDIDATE["gain"]
@@ -26,6 +33,12 @@ SMALLEST_GAIN = 0.5  # points
 class Arm:
     candidate: str | None = None
     shuffled: bool = False
+
+    @property
+    def name(self) -> str:
+        if self.candidate is None:
+            return ALONE
+        return f"{'shuffled' if self.shuffled else 'with'} {self.candidate}"
 
 
 def _of_trial(table: pd.DataFrame, trial: tuple[Any, ...]) -> pd.DataFrame:
@@ -40,49 +53,57 @@ class Advice:
     """Verdicts from `draws`: resampled scores, with the arm as the last level of the columns.
 
     Any levels before it, such as the task, set trials apart. `p` is corrected over all of them.
-    An effect under `matters` points is too small to matter, however sure it is.
+    An effect under `matters` points is too small to matter, however sure it is. `groups` counts
+    the languages, if those were resampled.
     """
 
     draws: pd.DataFrame
     seeds: int
     quick: bool = False
     matters: float = SMALLEST_GAIN
+    groups: int | None = None
 
     @staticmethod
     def arms(candidates: Iterable[str]) -> dict[str, Arm]:
         """The arms of a trial, by name: `alone`, and `with` and `shuffled` for each candidate."""
-        arms = {ALONE: Arm()}
-        for name in candidates:
-            arms[f"with {name}"] = Arm(name)
-            arms[f"shuffled {name}"] = Arm(name, shuffled=True)
-        return arms
+        arms = [Arm(), *(Arm(name, shuffled) for name in candidates for shuffled in (False, True))]
+        return {arm.name: arm for arm in arms}
 
-    @cached_property
-    def _scores(self) -> tuple[pd.DataFrame, ...]:
-        """The scores with each candidate, with its control, and alone: a column per candidate."""
+    def _of_arm(self, arm: Callable[[str], Arm]) -> pd.DataFrame:
+        """The draws of each candidate's arm, in a column for each. NaN if it was not run."""
         labels = self.draws.columns.to_frame().to_numpy().tolist()
         column = {tuple(label): self.draws.iloc[:, at] for at, label in enumerate(labels)}
-        tried = [(*trial, arm[5:]) for *trial, arm in labels if arm.startswith("with ")]
+        tried = [(*trial, name[5:]) for *trial, name in labels if name.startswith("with ")]
         names = [*self.draws.columns.names[:-1], "candidate"]
         index = pd.DataFrame(tried, columns=names).set_index(names).index
+        missing = pd.Series(np.nan, self.draws.index)
+        found = [column.get((*trial, arm(candidate).name), missing) for *trial, candidate in tried]
+        return pd.DataFrame(found, index, self.draws.index, dtype=float).T
 
-        def scores(arm: str) -> pd.DataFrame:
-            found = [column[*trial, arm.format(candidate)] for *trial, candidate in tried]
-            return pd.DataFrame(found, index, self.draws.index, dtype=float).T
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return self._of_arm(Arm)
 
-        return scores("with {}"), scores("shuffled {}"), scores(ALONE)
+    @cached_property
+    def controls(self) -> pd.DataFrame:
+        return self._of_arm(lambda candidate: Arm(candidate, shuffled=True))
+
+    @cached_property
+    def gains(self) -> pd.DataFrame:
+        return self.scores - self._of_arm(lambda candidate: Arm())
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row per candidate. To help, it must beat both the model alone and its own control."""
-        real, control, alone = self._scores
-        table = interval(real - alone, "gain")
-        table.insert(0, "score", real.iloc[0])
-        against_alone = raw_p(real - alone)
-        against_control = raw_p(real - control).where(real.iloc[0] > control.iloc[0], 1)
-        against_both = np.maximum(against_alone, against_control)
-        table["p"] = holm(against_both.where(table.gain > 0, against_alone))
-        table["control_gain"] = control.iloc[0] - alone.iloc[0]
+        """A row per candidate. To help, it must beat both the model alone and any control."""
+        table = interval(self.gains, "gain")
+        table.insert(0, "score", self.scores.iloc[0])
+        lead = self.scores - self.controls
+        against_alone = raw_p(self.gains)
+        against_both = np.fmax(against_alone, raw_p(lead).mask(lead.iloc[0] <= 0, 1))
+        table["p"] = at_least_luck(
+            holm(against_both.where(table.gain > 0, against_alone)), self.groups
+        )
+        table["control_gain"] = table.gain - lead.iloc[0]
         found = verdicts_on(table.fillna({"p": 1}), OF_A_CANDIDATE)
         reach = np.maximum(-table.low, table.high)
         is_sure = (found != UNCLEAR) | reach.between(1e-9, self.matters)
@@ -103,8 +124,7 @@ class Advice:
         It holds for each candidate with no clear effect. One that hardly changes a prediction has
         a narrow interval, which says nothing of what the data can show.
         """
-        real, _, alone = self._scores
-        table = self.table.assign(detectable=detectable(real - alone, len(self.table)))
+        table = self.table.assign(detectable=detectable(self.gains, len(self.table)))
         table = _of_trial(table, trial)
         unclear = table[table.verdict == UNCLEAR]
         return float((table if unclear.empty else unclear).detectable.max())
@@ -129,6 +149,7 @@ class Advice:
             said.append(
                 f"With this much data, the test can miss a gain of less than {smallest:.1f} points."
             )
-        if self.seeds < ENOUGH_SEEDS:
-            said.append(f"This is provisional: it takes {ENOUGH_SEEDS} seeds to be sure.")
+        if (self.groups or self.seeds) < ENOUGH_SEEDS:
+            repeats = "languages" if self.groups else "seeds"
+            said.append(f"This is provisional: it takes {ENOUGH_SEEDS} {repeats} to be sure.")
         return " ".join(said)

@@ -1,6 +1,6 @@
 """The object that a notebook opens: it trains, judges, and keeps its runs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import pandas as pd
 
 from compound_lib.encoders.hub import exact_name
+from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays
 from compound_lib.files.paths import ShortNames
 from compound_lib.files.tables import map_text
@@ -15,11 +16,12 @@ from compound_lib.jobs.job import Job
 from compound_lib.jobs.workers import run_jobs
 from compound_lib.stats import summarise
 from compound_lib.study.namespace import Found
-from compound_lib.study.output.folder import ResultFolder, run_file
+from compound_lib.study.output.folder import RUN, ResultFolder, run_file
 from compound_lib.study.output.tables import paragraph
 from compound_lib.study.parameters import NO_SETTING
 from compound_lib.study.results import Results, Run
 from compound_lib.study.showing import Showing
+from compound_lib.study.trial import Design, Trial
 from compound_lib.verdicts import (
     OF_A_CANDIDATE,
     OF_A_CLAIM,
@@ -30,6 +32,7 @@ from compound_lib.verdicts import (
 )
 
 Size = TypeVar("Size")
+EXPORTED = ["run_id", *RUN, "split", "left", "right", "id", "gold", "predicted", "confidence"]
 
 
 class Study(Showing):
@@ -40,6 +43,7 @@ class Study(Showing):
 
     results_kind: type[Results] = Results
     read: Sequence[str] = ()
+    trial_keys: Sequence[str] = ()  # those that every trial has
 
     def __init__(self, parameters: Any, notice: str = "", summary: str = "") -> None:
         super().__init__(notice, ShortNames(asdict(parameters).values()))
@@ -171,11 +175,39 @@ class Study(Showing):
         for path, (run, result) in zip(paths, results.done, strict=True):
             results.as_scored(run, result).write(path)
         if not self.question:  # an export, for people to read
-            rows = results.predictions
+            rows = results.predictions.filter(EXPORTED)
             if "confidence" in rows:
                 rows = rows.assign(confidence=rows.confidence.astype(float).round(4))
             folder.add_to_list("predictions.csv", rows)
         folder.add_to_list("runs.csv", map_text(results.runs, self.short))
+
+    def plan_trial(self, data: Any, candidates: Any, learner: Any, design: Design) -> Iterable[Run]:
+        """A run for each arm, cell and seed. Its `cell` has the grid's keys and the `arm`."""
+        raise NotImplementedError
+
+    def trial(
+        self,
+        data: Any,
+        candidates: Any,
+        learner: Any,
+        *,
+        folds: int | None = None,
+        seeds: int | None = None,
+        controls: bool | Collection[str] = True,
+        over: str | None = None,
+        split: str = "test",
+        metric: Any = None,
+        **grid: Iterable[Any],
+    ) -> Trial:
+        """Does each candidate help the learner on the data? docs/api.md has the forms of each."""
+        if over and over not in grid:
+            raise InputError(f"over must be a key of the grid, and {over!r} is none.")
+        seeds = seeds or self.parameters.seeds
+        grid |= {"fold": range(folds)} if folds else {}
+        design = Design(folds, seeds, controls, grid)
+        results = self.finish(self.plan_trial(data, candidates, learner, design))
+        keys = list(dict.fromkeys([*self.trial_keys, *grid]))
+        return Trial.of(results, seeds, keys, over, split, metric)
 
     def verdicts(
         self,

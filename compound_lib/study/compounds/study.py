@@ -1,29 +1,36 @@
 """What a notebook on compounds opens, and how it plans its runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from compound_lib.compounds.analysis import shuffled_labels
 from compound_lib.compounds.builders import Builder, build, name_of
 from compound_lib.compounds.splits import (
+    compound_folds,
     label_names,
     scored_items,
+    split_around,
 )
 from compound_lib.compounds.training.ensemble import ENSEMBLES
 from compound_lib.compounds.training.network_job import builder_of, network_job
 from compound_lib.errors import InputError, plain_warnings, warn
 from compound_lib.jobs.job import Job
 from compound_lib.jobs.keys import as_defined_now
+from compound_lib.study.advice import Arm
 from compound_lib.study.compounds.diagram import sharing_diagram
 from compound_lib.study.compounds.loading import CompoundParameters, LoadedCompounds
 from compound_lib.study.compounds.steps import Steps, encoder_for, ensembles_on
 from compound_lib.study.compounds.trained_networks import TrainedNetworks
-from compound_lib.study.grids import cells
+from compound_lib.study.grids import call, cells, refuse_idle_keys
 from compound_lib.study.namespace import find_parameters
 from compound_lib.study.results import Results, Run
+from compound_lib.study.trial import Design
 
 Models = Iterable[str | Builder] | Mapping[str, str | Builder]
 Variant = Callable[[pd.DataFrame, str, int], pd.DataFrame]  # the data for a main task and a seed
@@ -50,6 +57,8 @@ def _named(models: Models) -> dict[str, Any]:
 
 class CompoundStudy(LoadedCompounds):
     """Trains models on the compounds that were loaded."""
+
+    trial_keys = ("task",)
 
     def _items(self, data: pd.DataFrame, task: str) -> pd.DataFrame:
         """What a variant's run is scored on: its own dev and test rows, with their own labels.
@@ -118,6 +127,42 @@ class CompoundStudy(LoadedCompounds):
                 job, prefix = self._job(builders[model], data, task, alike, seed)
                 labels = label_names(data, task)
                 yield Run(job, model, task, seed, self._items(data, task), variant, labels, prefix)
+
+    def plan_trial(self, data: Any, candidates: Any, learner: Any, design: Design) -> Iterator[Run]:
+        """A candidate is a model that learns the second label set too."""
+        own_keys = ["task", "fold"] if design.folds else ["task"]
+        grid = {key: values for key, values in design.grid.items() if key not in own_keys}
+        refuse_idle_keys(grid, [own for own in (data, candidates) if callable(own)])
+        for cell, _ in cells(1, **{"task": self.tasks, **design.grid}):
+            models = _named(call(candidates, cell))
+            for name, arm in design.arms(models).items():
+                place = [f"{key}={value}" for key, value in cell.items() if key != "task"]
+                variant = ", ".join(place + ["shuffled labels"] * arm.shuffled)
+                make = partial(self._in_arm, arm, data, design.folds, cell)
+                model: Models = (
+                    {arm.candidate: models[arm.candidate]} if arm.candidate else [learner]
+                )
+                for run in self.plan(model, {variant: make}, design.seeds, [cell["task"]]):
+                    yield replace(run, cell=run.about | cell | {"arm": name})
+
+    def _in_arm(
+        self,
+        arm: Arm,
+        data: Any,
+        folds: int | None,
+        cell: Any,
+        compounds: Any,
+        task: str,
+        seed: int,
+    ) -> pd.DataFrame:
+        compounds = data if isinstance(data, pd.DataFrame) else compounds
+        if folds:
+            own = compounds.dropna(subset=self.tasks, how="all")
+            split = split_around(own, compound_folds(own, folds, seed) == cell["fold"], seed)
+            compounds = compounds.assign(split=split.reindex(compounds.index, fill_value="train"))
+        if callable(data):
+            compounds = call(data, cell | {"compounds": compounds, "task": task, "seed": seed})
+        return shuffled_labels(compounds, task, seed) if arm.shuffled else compounds
 
     def _job(
         self, model: Any, data: pd.DataFrame, task: str, alike: list[str], seed: int

@@ -8,12 +8,15 @@ from compound_lib.encoders.hub import XLM_R
 from compound_lib.encoders.lookup import is_encoder
 from compound_lib.errors import plain_warnings
 from compound_lib.jobs.keys import digest
+from compound_lib.study.grids import call, cells, refuse_idle_keys
 from compound_lib.study.namespace import find_parameters
 from compound_lib.study.results import Run
+from compound_lib.study.tagging.arms import named, setup_of
 from compound_lib.study.tagging.grid import plan_grid
 from compound_lib.study.tagging.loading import LoadedFiles
 from compound_lib.study.tagging.parameters import TaggingParameters
 from compound_lib.study.tagging.results import TaggerResults
+from compound_lib.study.trial import Design
 from compound_lib.tagging.learners import tagger_job, train_and_pack, unpacked
 from compound_lib.tagging.learners.learner import Learner
 from compound_lib.tagging.learners.model import FittedTagger
@@ -58,6 +61,18 @@ class Question(LoadedFiles):
     ) -> TaggerResults:
         """Trains a tagger for each cell of the grid and each seed, unless it is in the cache."""
         return self.finish(self.plan(make_setup, learner, seeds, **grid))
+
+    def plan_trial(self, data: Any, candidates: Any, learner: Any, design: Design) -> Iterator[Run]:
+        functions = [own for own in (data, candidates, learner) if callable(own)]
+        own_keys = ["fold"] * bool(design.folds) + ["words"] * (not callable(data))
+        refuse_idle_keys({k: v for k, v in design.grid.items() if k not in own_keys}, functions)
+        cell, seed = next(cells(1, **design.grid))
+        arms = design.arms(named(call(candidates, cell | {"seed": seed})))
+
+        def make_setup(arm: str, **cell: Any) -> Setup:
+            return setup_of(arms[arm], data, candidates, design.folds, cell)
+
+        return plan_grid(make_setup, learner, design.seeds, {**design.grid, "arm": arms})
 
     def fit(self, learner: Any, setup: Setup, seed: int = 0) -> FittedTagger:
         """One tagger. One of ours is trained where the study trains, and kept in the cache."""
