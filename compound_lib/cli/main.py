@@ -119,7 +119,7 @@ def run(notebooks: tuple[str, ...], pairs: tuple[tuple[str, str], ...], **flags:
 @click.argument("given", nargs=-1, metavar="[DIR] [JUPYTERLAB OPTIONS]")
 def lab(given: tuple[str, ...]) -> None:
     """Copy the notebooks to DIR (./notebooks) if they are missing, and open JupyterLab."""
-    from compound_lib.study.notebooks import copy_notebooks
+    from compound_lib.study.notebooks import FOLDER, copy_notebooks
 
     options = list(given)
     if options and not options[0].startswith("-"):
@@ -128,7 +128,11 @@ def lab(given: tuple[str, ...]) -> None:
         folder = Path()
     else:
         folder = Path("notebooks")
-    copy_notebooks(folder)
+    if folder.resolve() == FOLDER.resolve():  # in a clone, where they link to ../docs
+        options.insert(0, f"--FileContentsManager.preferred_dir={folder.resolve()}")
+        folder = FOLDER.parent
+    else:
+        copy_notebooks(folder)
     ours = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
     for name in "COMPOUND_LIB_DATA", "COMPOUND_LIB_CACHE":  # the kernels start in another folder
         if ours.get(name):

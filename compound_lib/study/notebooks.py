@@ -4,7 +4,6 @@ import ast
 import json
 import logging
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -189,8 +188,12 @@ def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> A
 
 
 def copy_notebooks(folder: Path) -> None:
-    """Never overwrites: a notebook that is there may have been edited."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for notebook in FOLDER.glob("*.ipynb"):
-        if not (folder / notebook.name).exists():
-            shutil.copyfile(notebook, folder / notebook.name)
+    """With the manual that they link to. Nothing is overwritten, since it may have been edited."""
+    manual = shipped_folder("docs")
+    copies = {folder / path.name: path for path in FOLDER.glob("*.ipynb")}
+    copies |= {folder / "docs" / p.relative_to(manual): p for p in manual.rglob("*.*")}
+    for target, source in copies.items():
+        if not target.exists():
+            content = source.read_bytes().replace(b"](../docs/", b"](docs/")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content.replace(b"](../notebooks/", b"](../"))
