@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from benchmarks.label_noise import label_noise, load_occurrences
 from benchmarks.pages import definitions
 from compound_lib import load_compounds, open_study
 from compound_lib.compounds import paper
@@ -63,8 +64,8 @@ def test_baselines(fares):
     assert scores.iloc[0].tolist() == [72.9, 51.2, 77.2, 50.9]
 
 
-def test_label_noise(real):
-    noise = claims.label_noise(real(claims.load_occurrences), ["nombank", "pcedt"]).round()
+def test_two_articles_often_disagree(real):
+    noise = label_noise(real(load_occurrences), ["nombank", "pcedt"]).round()
     assert noise.compounds.tolist() == [2246, 2246]
     assert noise.agreement.tolist() == [96, 52]
     assert noise.loc["pcedt", "ceiling, at most"] == 72
