@@ -12,7 +12,7 @@ from compound_lib.metrics import accuracy
 from compound_lib.study.advice import Advice
 from compound_lib.tagging.learners.frozen.learner import Frozen
 from compound_lib.tagging.learners.vectors import ContextVectors
-from compound_lib.tagging.sentences import sentence_folds, sentence_texts
+from compound_lib.tagging.sentences import sentence_folds
 from compound_lib.tagging.setup import combine
 
 
@@ -23,26 +23,13 @@ def corpus(n, seed=0, task="pos"):
 
 @pytest.fixture(scope="module")
 def page():
-    train, usable = corpus(80), {"more": corpus(200)}
-    given = pd.Series({"folds": 2})
-    own = {"on_dev": False, "fold_of": sentence_folds(train, "pos", 2), "arms": Advice.arms(usable)}
-    own |= {"rounds": 1, "best": None}
-    return definitions("17", lexical={}, train=train, usable=usable, given=given, **own)
-
-
-def test_no_scored_sentence_is_learnt_and_the_control_differs_only_in_its_labels(page):
-    for fold in range(2):
-        alone, helped, control = (page.trial(arm, fold, 0) for arm in page.arms)
-        assert not set(sentence_texts(helped.train)) & set(sentence_texts(helped.dev))
-        assert helped.dev.equals(alone.dev) and len(helped.train) > 2 * len(alone.train) > 0
-        for setup in helped, control:
-            assert setup.train.query("source == 0").equals(alone.train)
-        assert sorted(helped.train.pos) == sorted(control.train.pos)
-        assert (helped.train.pos != control.train.pos).mean() > 0.3
+    train = corpus(80)
+    own = {"on_dev": False, "fold_of": sentence_folds(train, "pos", 2), "rounds": 1}
+    return definitions("17", train=train, given=pd.Series({"folds": 2}), **own)
 
 
 def test_the_seeds_take_turns_to_score_stretches_of_the_file(page):
-    ours = [page.trial("alone", 0, seed).dev.sentence.tolist() for seed in range(3)]
+    ours = [page.words_in(0, seed).query("split == 'dev'").sentence.tolist() for seed in range(3)]
     assert ours[0] == ours[2] and sorted(ours[0] + ours[1]) == page.train.sentence.tolist()
     assert np.median(ours[0]) < 25 < 55 < np.median(ours[1])
 

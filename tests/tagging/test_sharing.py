@@ -1,4 +1,4 @@
-"""Joining corpora, the one path to a tagger, the ranking of sources, and corrupted labels."""
+"""Joining corpora, the one path to a tagger, and corrupted labels."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pytest
 from corpora import english_corpus, invented_corpus, write
 
 from benchmarks.pages import definitions
-from compound_lib import Advice, Tagger, label_information, load_corpus, open_question
+from compound_lib import Tagger, label_information, load_corpus, open_question
 from compound_lib.errors import InputError
 from compound_lib.study.tagging.parameters import TaggingParameters
 from compound_lib.tagging.corpora import WORDS, subset
@@ -17,12 +17,9 @@ from compound_lib.tagging.setup import combine
 from compound_lib.tagging.sources import lent_words, published_sources, read_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
-SIZES = {"tested": 0, "lent": 0}
-ranking = definitions("16", **SIZES, given=TaggingParameters(epochs=3), question=open_question("q"))
-
-
-def lookup(words):
-    return np.array([np.random.default_rng([*w.encode()]).normal(size=32) for w in words.word])
+sharing = definitions(
+    "16", tested=0, given=TaggingParameters(epochs=3), question=open_question("q")
+)
 
 
 def corpus(column, seed=0):
@@ -60,28 +57,15 @@ def test_notebooks_16_and_17_and_the_command_train_the_same_tagger(cli, tmp_path
     write(tmp_path / "dev.tsv", words[part >= 140], "pos")
     more = str(write(tmp_path / "more.tsv", words[part.between(60, 139)], "pos"))
     main, sources = read_inputs(tmp_path, also=[more])
-    train, dev = (main[main.split == split] for split in ("train", "dev"))
+    dev = main[main.split == "dev"]
     question, vectors = open_question("q", seeds=2, jobs=1), ContextVectors.of("minilm")
 
-    def predicted(learner, make_setup, **grid):
-        results = question.train(make_setup, learner, **grid)
-        return results.dev.groupby("seed").predicted.agg(list)
+    def predicted(learner):
+        trial = question.trial(main, sources, learner, controls=False, split="dev")
+        return trial.results.where(arm="with more.tsv").dev.groupby("seed").predicted.agg(list)
 
-    def on_page_16(arm, seed):
-        return ranking.in_arm(arm, main, None, {"related": sources["more.tsv"]}, seed)
-
-    first = predicted(Frozen(vectors), on_page_16, arm=["with related"])
-    own = {
-        "train": train,
-        "dev": dev,
-        "on_dev": True,
-        "usable": sources,
-        "arms": Advice.arms(sources),
-    }
-    page = definitions("17", **own, rounds=1, best=None, lexical={}, given=TaggingParameters())
-    second = predicted(
-        Frozen(vectors, page.three_readers), page.trial, turn=[0], arm=["with more.tsv"]
-    )
+    first = predicted(Frozen(vectors))
+    second = predicted(Frozen(vectors, definitions("17").three_readers))
     given = "--also", more, "--encoder", "minilm", "--seed", 1, "--out", tmp_path / "model"
     cli("train-tagger", "--train", tmp_path, *given)
     third = sum(Tagger.load(tmp_path / "model").predict(sentences_of(dev)), [])
@@ -104,24 +88,7 @@ def test_a_source_teaches_what_the_corpus_lacks_and_entities_are_scored_by_span(
 
 def test_the_papers_network_passes_over_the_main_task_as_often_with_a_language():
     arms = "alone", "with related"
-    assert [ranking.network_of_2016(arm).settings.epochs for arm in arms] == [6, 3]
-
-
-def test_a_source_of_the_same_words_is_nearest_and_overlaps_most():
-    def words(text):
-        return pd.DataFrame({"word": text.split() * 5})
-
-    target, sources = words("a b c d"), {"far": words("w x y z"), "near": words("A b c d")}
-    assert ranking.word_overlap(target, sources).to_dict() == {"far": 0, "near": 0.5}
-    near = ranking.nearness(target, sources, lookup)
-    assert near["near"] >= 0.75 and near.sum() == pytest.approx(1)
-
-
-def test_a_ranking_is_judged_by_its_first_choice():
-    pairs = pd.MultiIndex.from_product([[*"abc"], [*"xyz"]], names=["target", "source"])
-    scores = pd.Series([80.0, 86, 89] * 3, pairs)
-    measures = pd.DataFrame({"good": [1, 2, 3] * 3, "bad": [3, 1, 2] * 3, "random": 0}, pairs)
-    assert ranking.score_of_first(measures, scores).loc["b"].tolist() == [89, 80, 85]
+    assert [sharing.network_of_2016(arm).settings.epochs for arm in arms] == [6, 3]
 
 
 def test_corruption_moves_mutual_information_alone_and_within_a_tag_not_even_that():
