@@ -1,8 +1,10 @@
-"""How many unseen compounds does a verdict need? python -m benchmarks.unseen
+"""How many compounds do claims 6 and 8 need? python -m benchmarks.unseen
 
 There is no true effect. Each compound has its own chance of being right, which all seeds share, as
 they mostly do. The table has the percent of trials with a p below 0.05, before any correction.
 """
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,29 +14,26 @@ from compound_lib.stats import multi_bootstrap, raw_p
 from compound_lib.verdicts import LEVEL
 
 TRIALS = 200
-SEEDS = 5
-COMPOUNDS = 400
+SEEDS = 10
+ACCURACY = 0.78
+rng = np.random.default_rng(0)
 
 
-def false_alarms(unseen: int, accuracy: float, rng: np.random.Generator) -> pd.Series:
-    chance = rng.beta(accuracy / 2, (1 - accuracy) / 2, COMPOUNDS)
-    grid = [["STL", "sharing"], range(SEEDS), range(COMPOUNDS)]
+def is_false_alarm(compounds: int, in_word_folds: bool) -> bool:
+    """With folds, each seed scores the compounds of which both words are in its third."""
+    chance = rng.beta(ACCURACY / 2, (1 - ACCURACY) / 2, compounds)
+    grid = [["one", "other"], range(SEEDS), range(compounds)]
     rows = pd.MultiIndex.from_product(grid, names=["model", "seed", "item"]).to_frame(index=False)
     rows = rows.assign(gold=1, predicted=(rng.random(len(rows)) < chance[rows["item"]]).astype(int))
-    rows = pd.concat([rows.assign(new=False), rows[rows["item"] < unseen].assign(new=True)])
-    errors = multi_bootstrap(rows, error, ["new", "model"], ["item"], resamples=399)
-    claims = {
-        "claim 6": errors[True, "STL"] - errors[True, "sharing"],
-        "claim 8": errors[True].mean(axis=1) - errors[False].mean(axis=1),
-    }
-    return raw_p(pd.DataFrame(claims)) < LEVEL
+    if in_word_folds:
+        third = rng.integers(3, size=(SEEDS // 3 + 1, compounds, 2))[rows.seed // 3, rows["item"]]
+        rows = rows[(rows.seed.to_numpy() % 3 == third.T).all(axis=0)]
+    errors = multi_bootstrap(rows, error, ["model"], ["item"], resamples=399)
+    return bool(raw_p(errors.diff(axis=1))["other"] < LEVEL)
 
 
 if __name__ == "__main__":
-    generator = np.random.default_rng(0)
-    rates = {
-        unseen: 100
-        * pd.DataFrame(false_alarms(unseen, 0.78, generator) for _ in range(TRIALS)).mean()
-        for unseen in (10, 20, 50, 72)
-    }
-    print(pd.DataFrame(rates).rename_axis(columns="unseen compounds").round(1).to_string())
+    for claim, sizes in {6: (10, 20, 50, 72), 8: (200, 1000, 9600)}.items():
+        trial = partial(is_false_alarm, in_word_folds=claim == 8)
+        rates = {size: 100 * np.mean([trial(size) for _ in range(TRIALS)]) for size in sizes}
+        print(f"Claim {claim}", pd.Series(rates).round(1).to_string(), sep="\n", flush=True)

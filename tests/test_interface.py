@@ -13,7 +13,7 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from corpora import invented_corpus
+from corpora import english_corpus, invented_corpus, write
 
 import compound_lib
 from compound_lib import keras, load_corpus, open_question, open_study, tf
@@ -25,7 +25,7 @@ PUBLIC = {}  # by their names on the page
 for part in "", "compounds", "tagging", "metrics", "stats", "plots":
     module = importlib.import_module(f"compound_lib.{part}".strip("."))
     PUBLIC |= {f"{part}.{name}".strip("."): getattr(module, name) for name in module.__all__}
-FIRST_CELLS = " ".join(re.findall(r"(?m)^\| (`.*?) \|", PAGE))
+FIRST_CELLS = " ".join(re.findall(r"(?m)^\| (`.*?) \|", PAGE.partition("## Use a model")[2]))
 LISTED = dict(re.findall(r"`([\w.]+)(\(.*?\))?`", FIRST_CELLS))
 
 
@@ -128,10 +128,14 @@ def test_a_misspelt_split_is_refused():
         PUBLIC["tagging.subset"](invented_corpus(), trian=30)
 
 
-@pytest.mark.parametrize(("number", "said"), [(0, "narrow"), (1, "provisional")])
-def test_the_experiments_on_the_page_run(number, said, real, tiny_encoder, tiny_vectors, capsys):
+@pytest.mark.parametrize(("number", "said"), enumerate(["feats", "isiZulu", "ner", "narrow"]))
+def test_the_examples_on_the_page_run(
+    number, said, real, tiny_encoder, tiny_vectors, capsys, tmp_path, monkeypatch
+):
     real(load_corpus, "zul")
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "mine.tsv", english_corpus(), "pos", "ner", header=True)
     code = re.findall(r"(?s)```python\n(.*?)```", PAGE)[number]
-    quicker = f"seeds=1, jobs=1, epochs=1, vectors={tiny_vectors!r}, encoder={tiny_encoder!r})\nres"
-    exec(code.replace("seeds=3)\nres", quicker), {"__name__": "__main__"})
+    quicker = f"seeds=1, jobs=1, epochs=1, vectors={tiny_vectors!r}, encoder={tiny_encoder!r}"
+    exec(re.sub(r"seeds=\d+", lambda _: quicker, code), {"__name__": "__main__"})
     assert said in capsys.readouterr().out

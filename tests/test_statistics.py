@@ -139,8 +139,7 @@ def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):
     draws, by_seed = claims.our_effects(test, sample, scored)
     assert by_seed.iloc[0, 0] == pytest.approx(100 * (rows.nombank != "ARG1").mean() / 5)
     found = judged(draws, seeds=ENOUGH_SEEDS).str.split().str[0].tolist()
-    assert found[:7] == ["holds", "no", "no", "no", "reversed", "holds", "reversed"]
-    assert found[7] == "cannot"  # the sample has one test compound of two unseen words
+    assert found == ["holds", "no", "no", "no", "reversed", "holds", "reversed"]
     parts = claims.unseen_gain_by_frequency(test, sample, "nombank").gain
     assert parts.tolist() == pytest.approx([0, draws.iloc[0, 5]])
     assert judged(draws, seeds=3).str.endswith("(provisional)").all()
@@ -148,28 +147,25 @@ def test_a_planted_effect_gets_its_verdict_and_no_other_does(sample):
 
 
 def test_the_answer_does_not_count_memorizing_as_a_gain():
-    stated = claims.contrasts(pd.DataFrame(), ["a", "b"]).columns
+    stated = [*claims.contrasts(pd.DataFrame(), ["a", "b"]), claims.MEMORIZING]
     table = pd.DataFrame({"verdict": "no clear effect"}, stated)
     table.loc[table.index[[3, 7]], "verdict"] = "holds"
-    page = definitions("07", first="a", second="b", given=CompoundParameters())
-    assert "no clear gain" in page.answer(table, None)
+    page = definitions("07", first="a", second="b", given=CompoundParameters(), leads=None)
+    assert "no clear gain" in page.answer(table)
     table.loc[table.index[1], "verdict"] = "smaller than claimed (provisional)"
-    said = page.answer(table.assign(**{"paper's size": "ruled out"}), None)
+    said = page.answer(table.assign(**{"paper's size": "ruled out"}))
     assert "clearly helps with: accuracy on b." in said and "provisional" in said
-    assert "ruled out, but our word vectors (minilm) differ" in said
+    assert "ruled out, but our word vectors (minilm) are not" in said
 
 
-def test_halves_leave_test_alone_and_borrow_no_compound_of_ours(sample):
-    other = pd.DataFrame({"left": [f"w{n}" for n in range(999)], "right": "x", "label": "L"})
-    other = pd.concat([sample[["left", "right"]].assign(label="leak"), other], ignore_index=True)
-    made = claims.halves(False), claims.halves(True), claims.borrowed_half(other)
-    same, apart, borrowed = (variant(sample, "nombank", 0) for variant in made)
-    train, main = sample.split == "train", same.nombank.notna()
-    for data in same, apart, borrowed:
-        assert data.nombank.equals(same.nombank)
-        assert data[~train].drop(columns="pcedt").equals(sample[~train].drop(columns="pcedt"))
-    assert (same.pcedt.notna() == main)[train].all() and (apart.pcedt.isna() == main)[train].all()
-    assert (borrowed.pcedt == "L").equals(train & ~main) and "leak" not in set(borrowed.pcedt)
+def test_borrowed_compounds_only_train_and_only_have_the_second_labels(sample):
+    tratz = pd.DataFrame({"left": ["a", "b"], "right": "x", "fine": "L", "split": "train"})
+    page = definitions("10", tratz=tratz, study=open_study(data="sample"))
+    own, borrowed = (
+        page.in_situation(sample, "nombank", 0, name) for name in [*page.SITUATIONS][::2]
+    )
+    assert borrowed[:-2].drop(columns="pcedt").equals(own.drop(columns="pcedt"))
+    assert borrowed.pcedt.dropna().tolist() == ["L", "L"] and borrowed.nombank[-2:].isna().all()
 
 
 def test_the_crossed_bootstrap_covers_a_mean_that_varies_by_seed_and_by_item():

@@ -196,4 +196,4 @@ def copy_notebooks(folder: Path) -> None:
         if not target.exists():
             content = source.read_bytes().replace(b"](../docs/", b"](docs/")
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content.replace(b"](../notebooks/", b"](../"))
+            target.write_bytes(content.replace(b"../notebooks/", b"../"))

@@ -180,9 +180,11 @@ def test_lab_never_overwrites(cli, tmp_path, monkeypatch):
     (edited := tmp_path / "01_data.ipynb").write_text("mine")
     assert cli("lab", tmp_path).exit_code == 0
     assert edited.read_text() == "mine"
-    assert sorted(p.name for p in tmp_path.iterdir()) == [
-        p.name for p in find_notebooks(["00", "all"])
-    ]
+    copies = sorted(tmp_path.glob("*.ipynb"))
+    assert [p.name for p in copies] == [p.name for p in find_notebooks(["00", "all"])]
+    for page in *copies, *tmp_path.glob("docs/**/*.md"):
+        for link in re.findall(r"\]\(([^):#]+\.(?:md|ipynb|png))", page.read_text("utf-8")):
+            assert (page.parent / link).exists() or link.startswith("../CHANGELOG"), (page, link)
 
 
 def test_tensorflow_is_not_loaded_until_a_model_is():

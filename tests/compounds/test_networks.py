@@ -201,7 +201,8 @@ def test_controls_change_what_they_say_and_no_more(sample):
     )
     assert (shuffled.pcedt == sample.pcedt).mean() < 0.5
 
-    few, more = (variants.main_labels(share)(sample, "nombank", 0) for share in (0.1, 0.5))
+    template = definitions("10")
+    few, more = (template.in_situation(sample, "nombank", 0, n) for n in [*template.SITUATIONS][:2])
     train = sample.split == "train"
     assert few.nombank[train].count() == round(0.1 * train.sum())
     assert more.nombank[few.nombank.notna()].notna().all()

@@ -52,11 +52,11 @@ def slow(*values):
     ("number", "kept"),
     [
         ("03", ["single_task"]),
-        slow("07", ["controls", "new_compounds_control", "verdicts.png", "learning_curves.png"]),
+        slow("07", ["controls", "same_task", "verdicts.png", "macro_f1_by_epoch.png"]),
         slow("06", ["hardly_found", "won_back", "unseen_and_missed", "specific_words.png"]),
         slow("08", ["steps"]),
         slow("09", ["does_it_help"]),
-        slow("10", ["foretelling"]),
+        slow("10", ["methods_over_alone", "stitches"]),
     ],
 )
 def test_part_one_on_the_sample_if_the_papers_data_is_out_of_reach(execute, no_data, number, kept):
@@ -121,6 +121,8 @@ def published(real, tiny_encoder, tmp_path):
 def test_each_question_of_part_two_has_its_verdicts(execute, published, number):
     if number == "12":  # it compiles a network for each language
         published["languages"] = published["languages"].removesuffix(",kk,de")
+    if number == "16":
+        published["languages"] = "Luganda,da"
     out = execute(number, **{} if number == "20" else published)
     (question,) = json.loads((out / "run.json").read_bytes())["questions"]
     verdicts = pd.read_csv(out / f"tables/{question}_verdicts.csv")

@@ -46,7 +46,9 @@ def words_in(compounds, *splits):
 
 def test_lexical_folds_and_splits_share_no_word(sample):
     compounds = sample.assign(left=sample.left.mask(sample.index % 9 == 0, "Olive " + sample.left))
-    page = definitions("09", given=SimpleNamespace(split_by="lexical"))
+    page = definitions(
+        "09", given=SimpleNamespace(split_by="lexical"), study=open_study(data="sample")
+    )
     ways = [
         page.in_fold(fold, 3)(compounds, "pcedt", seed) for fold, seed in product((0, 2), (0, 1))
     ]
@@ -104,16 +106,3 @@ def test_an_edit_to_covering_sentences_chooses_the_sentences():
         listed = definitions("20", edit).word_list(dict.fromkeys(text.words.word[2::3], "NOUN"))
         learnt.append(combine(corpus, {"text": text, "list": listed}, quiet=True).train)
     assert [words.sentence[words.source > 0].nunique() > 1 for words in learnt] == [True, False]
-
-
-@pytest.mark.parametrize(
-    ("verdicts", "said"),
-    [
-        (["holds", "holds (provisional)"], "Yes"),
-        (["holds", "no clear effect"], "It scores higher, but"),
-        (["no clear effect", "holds"], "Not clearly"),
-        (["cannot be tested on this data"] * 2, "That cannot be tested"),
-    ],
-)
-def test_a_method_does_better_only_if_it_beats_its_control(verdicts, said):
-    assert definitions("10", study=open_study(data="sample")).reply(*verdicts).startswith(said)
