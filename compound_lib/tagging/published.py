@@ -17,6 +17,9 @@ def _names_in(*collections: str) -> list[str]:
 
 LANGUAGES = PUBLISHED.language[_names_in("UD 1")].to_dict()  # those of the replication
 TODAYS_POS = _names_in("MasakhaPOS", "UD 2")
+POOLED = [
+    name for name in TODAYS_POS if name not in ("af", "gl", "gd", "cy")
+]  # it is tested on those
 ENTITIES = _names_in("Universal NER", "NorNE", "MasakhaNER")
 
 

@@ -25,6 +25,7 @@ from compound_lib.tagging.formats.tokens import read_tokens
 from compound_lib.tagging.labels.tag_sets import check_size, label_types, standard_set
 from compound_lib.tagging.published import (
     ENTITIES,
+    POOLED,
     PUBLISHED,
     TODAYS_POS,
     can_lend,
@@ -82,7 +83,7 @@ def published_sources(
         task = label_columns(like)[0]
         tag_set = standard_set(label_types(like[like.split == "train"], task))
         own_language = PUBLISHED.language.get(like.language.iloc[0])
-    known = {"POS": TODAYS_POS, "entities": ENTITIES, None: []}[tag_set]
+    known = {"POS": POOLED, "entities": ENTITIES, None: []}[tag_set]
     lenders = [n for n in known if can_lend(n) and PUBLISHED.language[n] != own_language]
     if tag_set == "entities":  # they are rare, and few corpora have them
         words *= 4
