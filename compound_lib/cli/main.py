@@ -197,7 +197,7 @@ def predict(model: Path, file: Path | None, out: Path | None, force: bool, **opt
     "--word-list", metavar="FILE", multiple=True, help="A word and its class on each row."
 )
 @click.option("--read-as", type=click.Choice(WAYS_TO_READ), help="How to cut --text, as for tag.")
-@click.option("--encoder", metavar="NAME", help="From Hugging Face (default: XLM-R base).")
+@click.option("--encoder", metavar="NAME", help="From Hugging Face (default: XLM-R base), or none.")
 @click.option("--vectors", metavar="V", help="Train the paper's network on these, or on none.")
 @click.option("--fine-tune", is_flag=True, help="Train the encoder too. Slow without a GPU.")
 @click.option("--seed", default=0, metavar="N", type=click.IntRange(0, 2**30), help="Default: 0.")

@@ -21,7 +21,7 @@ from tqdm import tqdm
 
 from compound_lib.encoders.backbone import keras_reader
 from compound_lib.encoders.bert import IN_ONNX, Bert, checked_config, first_position
-from compound_lib.encoders.hub import PINS, exact_name, hub_file, optional_file
+from compound_lib.encoders.hub import PINS, XLM_R, exact_name, hub_file, optional_file
 from compound_lib.encoders.vector_files import Found
 from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays
@@ -30,6 +30,7 @@ from compound_lib.jobs.cache import cached
 from compound_lib.jobs.files_read import stamp
 from compound_lib.memory import release_memory
 
+NO_ENCODER = "none"
 MOST_PIECES = 64  # of a text that is read alone
 WORD_PIECES = 16  # of a longer word in a sentence, half as many are read at each end
 WINDOW = 254  # pieces that are read together
@@ -250,6 +251,25 @@ class Encoder:
             sums = np.add.reduceat(output[:, : bounds[-1]], bounds[:-1], axis=1)
             matrix[windows[row].words] = (sums / np.diff(bounds)[:, None]).swapaxes(0, 1)
         return matrix
+
+
+class NoEncoder(Encoder):
+    """For a tagger that reads only spelling, raw text and lists. It needs no file."""
+
+    config: Any = None
+
+    def piece_starts(self, texts: list[str]) -> list[list[int]]:
+        return [[] for _ in texts]
+
+    def in_context(self, sentences: Sentences, thirds: tuple[int, ...] = INNER) -> np.ndarray:
+        return np.zeros((sum(map(len, sentences)), len(thirds), 1), "float16")
+
+
+def encoder_of_tagger(name: object, bits: int | None = None, heeds_padding: bool = True) -> Encoder:
+    """By default XLM-R."""
+    if name == NO_ENCODER:
+        return NoEncoder(NO_ENCODER)
+    return Encoder.of(str(name or XLM_R), bits, heeds_padding)
 
 
 def progress_stream() -> Any:

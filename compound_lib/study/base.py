@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import pandas as pd
 
-from compound_lib.encoders.hub import exact_name
+from compound_lib.encoders.encoder import encoder_of_tagger
 from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays
 from compound_lib.files.paths import ShortNames
@@ -135,7 +135,7 @@ class Study(Showing):
 
     def uses(self, encoder: str) -> str:
         """Notes the revision of a hub model in run.json, and returns the name that it was given."""
-        name, _, revision = exact_name(encoder).rpartition("@")
+        name, _, revision = encoder_of_tagger(encoder, 32).name.rpartition("@")
         if self.folder and name and not Path(name).is_absolute():
             self.folder.note("revisions", {name: revision})
         return encoder

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from compound_lib.encoders.encoder import Encoder
+from compound_lib.encoders.encoder import encoder_of_tagger
 from compound_lib.errors import InputError, readings
 from compound_lib.jobs.files_read import stamp
 from compound_lib.jobs.keys import digest
@@ -39,7 +39,7 @@ def _hashes(given: TaggingParameters, data: object) -> dict[str, str]:
     others = [*(given.aligned or {"": given.vectors}).values(), given.encoder or ""]
     paths = [Path(name.removeprefix("hf:")).expanduser() for name in others if name]
     if given.encoder:
-        _ = Encoder.of(given.encoder).config
+        _ = encoder_of_tagger(given.encoder).config
     stamps = [state for path in paths for state in stamp(path)]
     found = {"data": data, "treebanks": treebanks, "vectors": stamps}
     return {name: digest(content) for name, content in found.items() if content}

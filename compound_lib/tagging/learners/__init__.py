@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from compound_lib.encoders.encoder import Encoder
-from compound_lib.encoders.hub import XLM_R
+from compound_lib.encoders.encoder import NO_ENCODER, encoder_of_tagger
 from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays, load_model, under_prefix, with_prefix
 from compound_lib.jobs.job import Job
@@ -40,6 +39,8 @@ def choose_learner(
     """The learner that the options of `train-tagger` and `Tagger` ask for."""
     if vectors and (encoder or fine_tune):
         raise InputError("vectors gives the paper's network, which has no encoder to use or tune.")
+    if fine_tune and encoder == NO_ENCODER:
+        raise InputError("There is no encoder to fine-tune.")
     if tasks > 1 and (vectors or fine_tune):
         raise InputError("Only the default tagger fills in several tasks. Give the others as aux.")
     if vectors == "none":
@@ -47,8 +48,8 @@ def choose_learner(
     if vectors:
         return BiGRU(BiGRUSettings(bypass=True), WordVectors.of(str(vectors)), verbose=verbose)
     if fine_tune:
-        return FineTuned(Encoder.of(str(encoder or XLM_R)), verbose)
-    return Frozen(ContextVectors.of(str(encoder or XLM_R)))
+        return FineTuned(encoder_of_tagger(encoder), verbose)
+    return Frozen(ContextVectors.of(encoder))
 
 
 def train_and_tag(learner: Any, setup: Setup, seed: int) -> Arrays:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import softmax
 from tqdm import tqdm
 
-from compound_lib.encoders.encoder import Encoder, progress_stream
+from compound_lib.encoders.encoder import Encoder, encoder_of_tagger, progress_stream
 from compound_lib.errors import InputError
 from compound_lib.files.archives import Arrays, save_model, under_prefix, with_prefix
 from compound_lib.tagging.corpora import learn_cutter
@@ -31,7 +31,7 @@ from compound_lib.tagging.learners.vectors import Lookup, encode
 from compound_lib.tagging.setup import Setup
 
 KIND = "tagger"
-FORMAT = 4
+FORMAT = 5
 MOST_SCORES = 5_000_000  # words times labels, in a batch
 PROBE = ["The", "2", "cats", "sleep", ",", "og", "hunden", "gør", "."]
 
@@ -158,7 +158,7 @@ class FittedTagger:
     @cached_property
     def encoder(self) -> Encoder:
         bits = self.details.get("bits", 32)
-        encoder = Encoder.of(str(self.source), bits, self.details.get("heeds_padding", True))
+        encoder = encoder_of_tagger(self.source, bits, self.details.get("heeds_padding", True))
         if "probe" in self.arrays:
             now = encode(replace(encoder, bits=32), [PROBE])
             then = self.arrays["probe"]

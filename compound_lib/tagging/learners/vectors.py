@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from compound_lib.encoders.encoder import Encoder, Sentences
+from compound_lib.encoders.encoder import NO_ENCODER, Encoder, Sentences, encoder_of_tagger
 from compound_lib.encoders.lookup import identify_source, lookup_vectors, training_vectors
 from compound_lib.errors import InputError
 from compound_lib.jobs.cache import cached_each
@@ -48,11 +48,13 @@ class ContextVectors:
     known: dict[Sentence, bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def of(cls, name: str, bits: int | None = None) -> Self:
-        return cls(Encoder.of(name, bits))
+    def of(cls, name: str | None, bits: int | None = None) -> Self:
+        return cls(encoder_of_tagger(name, bits))
 
     def only(self, corpora: Iterable[pd.DataFrame]) -> Self:
         """A copy that holds the vectors of these corpora, and so needs no encoder or cache."""
+        if self.encoder.name == NO_ENCODER:
+            return self
         sentences = sorted({sentence for corpus in corpora for sentence in sentences_of(corpus)})
         found = {sentence: self.known.get(sentence, b"") for sentence in sentences}
         if new := [sentence for sentence in sentences if not found[sentence]]:
@@ -64,6 +66,8 @@ class ContextVectors:
         return self.encoder.whole_sentences(list(texts))
 
     def __call__(self, corpus: pd.DataFrame) -> np.ndarray:
+        if self.encoder.name == NO_ENCODER:  # there is nothing to cache
+            return encode(self.encoder, sentences_of(corpus))
         known = self.only([corpus]).known
         rows = b"".join(known[sentence] for sentence in sentences_of(corpus))
         return np.frombuffer(rows, "float16").reshape(len(corpus), -1)
