@@ -61,7 +61,7 @@ def _paragraphs(lines: Lines) -> Lines:
             continue
         if number == last + 1:
             parts = paragraphs[-1][1]
-            is_tight = regex.search(r"\w-$", parts[-1]) or are_unspaced(parts[-1], text)
+            is_tight = regex.search(r"\w[-\xad]$", parts[-1]) or are_unspaced(parts[-1], text)
             parts.append(text if is_tight else f" {text}")
         else:
             paragraphs.append((number, [text]))

@@ -8,7 +8,7 @@ import pandas as pd
 from compound_lib.files.archives import Arrays, under_prefix, with_prefix
 from compound_lib.tagging.lexicon import raw_text, word_list
 from compound_lib.tagging.lexicon.raw_text import RawText
-from compound_lib.tagging.lexicon.tables import composed, own_rows, shuffled_table
+from compound_lib.tagging.lexicon.tables import own_rows, shuffled_table
 from compound_lib.tagging.lexicon.word_list import WordList
 
 FROM_TEXT = raw_text.WIDTH + 2
@@ -57,7 +57,7 @@ def shuffled_lexicon(lexicon: Arrays, seed: int, with_text: bool) -> Arrays:
 def numbers_of(lexicon: Arrays, words: pd.Series) -> np.ndarray:
     """A row for each word, to go after the encoder's vector."""
     codes, distinct = pd.factorize(words)
-    forms = composed(distinct)
+    forms = list(distinct)
     numbers = np.zeros((len(forms), WIDTH), "float16")
     if text := under_prefix("text", lexicon):
         numbers[:, :FROM_TEXT] = raw_text.numbers_from_text(text, forms)
@@ -81,7 +81,7 @@ def listed_tags(
     if table.get("task") != task:
         return None
     codes, distinct = pd.factorize(words)
-    found = pd.DataFrame(own_rows(table, composed(distinct)), columns=table["names"])
+    found = pd.DataFrame(own_rows(table, list(distinct)), columns=table["names"])
     return found.reindex(columns=names, fill_value=0).to_numpy("float32")[codes]
 
 
@@ -93,7 +93,7 @@ def in_same_language(train: pd.DataFrame, lexicon: Arrays) -> np.ndarray:
     """Whether each word is from a corpus that the lexicon knows about as well as the main one."""
     table = under_prefix("text", lexicon) or under_prefix("list", lexicon)
     codes, distinct = pd.factorize(train.word)
-    is_known = np.count_nonzero(own_rows(table, composed(distinct)), axis=1)[codes] > 0
+    is_known = np.count_nonzero(own_rows(table, list(distinct)), axis=1)[codes] > 0
     is_long = (distinct.str.len() > 3)[codes]
     known = pd.Series(is_known, train.index, float).where(is_long)
     shares = known.groupby([train.source, train.language]).transform("mean").fillna(0)

@@ -6,8 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from compound_lib.encoders.encoder import Encoder
-from compound_lib.encoders.hub import XLM_R
+from compound_lib.encoders.encoder import encoder_of_tagger
 from compound_lib.errors import InputError, reading
 from compound_lib.files.paths import ShortNames
 from compound_lib.tagging.corpora import AS_WRITTEN, WORDS, label_columns, learn_cutter, words_in
@@ -36,7 +35,7 @@ def running_text(
 ) -> pd.DataFrame:
     """The words of a file or a list of lines, cut as a tagger of the corpus `like` cuts them."""
     train = labelled_sentences(like[like.split == "train"], label_columns(like))
-    pieces = Encoder.of(str(encoder or XLM_R)).piece_starts
+    pieces = encoder_of_tagger(encoder).piece_starts
     cutter = learn_cutter(train, pieces) if len(train) else Cutter()
     if isinstance(source, str | Path):
         path = Path(source).expanduser()
@@ -69,7 +68,9 @@ def load_text(
     is_cut = isinstance(source, pd.DataFrame)
     words = source if is_cut else running_text(source, like, encoder, read_as)
     name = str(words.language.iloc[0]) if "language" in words else "raw text"
-    words = words.filter(["sentence", "word", AS_WRITTEN])[~is_junk(words, like)]
+    words = words.filter(["sentence", "word", AS_WRITTEN])
+    words = words.assign(word=words.word.str.replace("\xad", ""))[words.word != "\xad"]
+    words = words[~is_junk(words, like)]
     if words.empty:
         raise InputError(f"{name} has no sentence, only numbers, marks or addresses.")
     return RawText(words, name, method).without(like)

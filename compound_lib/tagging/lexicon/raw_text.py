@@ -15,7 +15,7 @@ from compound_lib.jobs.keys import digest
 from compound_lib.tagging.labels.spans import sentence_starts
 from compound_lib.tagging.lexicon.methods import neighbour_vectors
 from compound_lib.tagging.lexicon.running_text import is_among, sentences_written
-from compound_lib.tagging.lexicon.tables import by_affixes, composed, own_rows, table_of
+from compound_lib.tagging.lexicon.tables import by_affixes, keys, own_rows, table_of
 
 Method = Callable[[pd.DataFrame], pd.DataFrame]
 Covering = Callable[[pd.DataFrame, pd.Series, int], pd.DataFrame]
@@ -33,7 +33,7 @@ def _unit_rows(matrix: np.ndarray) -> np.ndarray:
 
 def _table(words: pd.DataFrame, method: Method) -> Arrays:
     forms, distinct = pd.factorize(words.word)
-    words = words.assign(word=np.array(composed(distinct), object)[forms])
+    words = words.assign(word=np.array(keys(distinct), object)[forms])
     lower = words.word.str.lower()
     counts = lower.value_counts()[:MOST_FORMS]
     found = method(words).reindex(counts.index, fill_value=0)
@@ -97,7 +97,7 @@ class RawText:
         if key not in self._shown:
             words = self.words[["sentence", "word"]].reset_index(drop=True)
             codes, distinct = pd.factorize(words.word)
-            written = pd.Series(composed(distinct))
+            written = pd.Series(keys(distinct))
             forms = written.where(written.isin(listed), written.str.lower())
             words["form"] = forms.where(forms.isin(listed)).to_numpy()[codes]
             self._shown[key] = covering(words, words.form, BUDGET)

@@ -15,7 +15,7 @@ from compound_lib.tagging.labels.tag_sets import STANDARD_SETS, standard_set
 from compound_lib.tagging.lexicon.grown import is_echo
 from compound_lib.tagging.lexicon.methods import covering_sentences
 from compound_lib.tagging.lexicon.raw_text import Covering, RawText
-from compound_lib.tagging.lexicon.tables import by_affixes, own_rows, table_of
+from compound_lib.tagging.lexicon.tables import by_affixes, keys, own_rows, table_of
 
 CLASSES = 40  # the commonest, of all lists together, are told to the network
 GAIN = 20  # the size of a class beside the numbers of the encoder, which are far more
@@ -26,6 +26,7 @@ MOST_ALONE = 3000  # entries that are learnt with no text around them
 
 def _classes_by_form(entries: pd.DataFrame) -> pd.DataFrame:
     """The entries, and each again in lower case unless the list has that form too."""
+    entries = entries.assign(word=keys(entries.word))
     lower = entries.assign(word=entries.word.str.lower())
     return pd.concat([entries, lower[~lower.word.isin(entries.word)]]).drop_duplicates()
 
@@ -42,8 +43,9 @@ def table_of_classes(entries: pd.DataFrame, classes: Collection[str]) -> Arrays:
 
 def disagrees(entries: pd.DataFrame, words: pd.Series, tags: pd.Series) -> bool:
     """Whether the list has no tag of the user's for most of the forms that both have."""
-    yours = pd.DataFrame({"word": words.str.lower(), "class": tags}).dropna().drop_duplicates()
-    theirs = entries.assign(word=entries.word.str.lower())
+    yours = pd.DataFrame({"word": keys(words.str.lower()), "class": tags})
+    yours = yours.dropna().drop_duplicates()
+    theirs = entries.assign(word=keys(entries.word.str.lower()))
     shared = yours.word[yours.word.isin(theirs.word)].nunique()
     return shared >= 15 and yours.merge(theirs).word.nunique() < shared / 3
 
