@@ -66,7 +66,8 @@ class LoadedFiles(Study):
         with readings() as self.read:
             self._read_files(parameters)
         if self.inputs:  # so that its refusals and warnings come before any work
-            combine(self.inputs.corpus, {**self.inputs.sources, **self.word_lists})
+            text = {self.text.name: self.text} if self.text and self.word_lists else {}
+            combine(self.inputs.corpus, {**self.inputs.sources, **text, **self.word_lists})
         if "budget" in declared and (self.inputs or self.word_lists):
             self.labelling()  # which has refusals of its own
         data: object = self.inputs and (*self.inputs, self.unlabelled)

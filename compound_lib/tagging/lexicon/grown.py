@@ -9,12 +9,14 @@ import pandas as pd
 from compound_lib.holding_out import assign_folds
 from compound_lib.tagging.cutting.linear import hashes
 from compound_lib.tagging.lexicon.raw_text import RawText
+from compound_lib.tagging.lexicon.tables import keys
 
 FOLDS = 3  # as the tagger holds out
 
 
 def _forms(words: pd.Series) -> pd.Series:
-    return words.map({word: word.lower() for word in words.unique()}).str.normalize("NFC")
+    distinct = words.unique()
+    return words.map(dict(zip(distinct, keys(map(str.lower, distinct)), strict=True)))
 
 
 def _share_to_keep(listed: pd.Series, forms: pd.Series, text: RawText | None) -> float:
