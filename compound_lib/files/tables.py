@@ -57,8 +57,8 @@ def has_stray_quote(line: str, separator: str) -> bool:
     return any('"' in bare for _, bare in _cell_pattern(separator).findall(line + separator))
 
 
-def text_rows(text: str, separator: str) -> Rows:
-    """The rows of a text table. A quoted cell may span lines, unless each of them is a whole row.
+def with_rows_on_one_line(text: str, separator: str) -> str:
+    """A quoted cell may span lines, unless each of them is a whole row.
 
     Such a quote is a character, like one that stands alone or is not closed.
     """
@@ -76,7 +76,11 @@ def text_rows(text: str, separator: str) -> Rows:
         return cell[0] if are_rows else cell[0].replace("\n", " ")
 
     quoted_cell = rf'(?<![^{separator}\n])"(?![{separator}\n])(?:[^"]|"")*+"(?=[{separator}\n])'
-    for number, line in enumerate(io.StringIO(re.sub(quoted_cell, on_one_line, text)), 1):
+    return re.sub(quoted_cell, on_one_line, text)
+
+
+def text_rows(text: str, separator: str) -> Rows:
+    for number, line in enumerate(io.StringIO(with_rows_on_one_line(text, separator)), 1):
         yield number, _clean(cut_line(line.removesuffix("\n"), separator))
 
 

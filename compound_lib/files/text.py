@@ -15,6 +15,14 @@ from compound_lib.errors import InputError
 
 MOST_BYTES = 200 * 10**6
 FOR_EXCEL = "utf-8-sig"  # without its first mark, Excel takes UTF-8 for a local encoding
+AS_TEXT = "Save it as plain text in UTF-8"
+NOT_READ = {
+    **dict.fromkeys([".docx", ".doc", ".odt", ".rtf"], f"a Word file or the like. {AS_TEXT}"),
+    ".pdf": f"a PDF file. {AS_TEXT}",
+    ".flextext": "FLEx's XML. Copy the text from FLEx's Baseline tab into a plain text file",
+    ".lift": "FLEx's XML. Put its headwords and parts of speech in two columns of a workbook",
+    ".eaf": "ELAN's XML. In ELAN, choose File > Export As > Tab-delimited Text",
+}
 FILE_IN_USE = 5, 32  # Windows' error codes
 
 
@@ -25,6 +33,8 @@ def check_size(path: Path, size: int) -> None:
 
 def read_text(path: Path, most_lines: int) -> str:
     """A file that is packed, as its ending says, is unpacked."""
+    if kind := NOT_READ.get(path.suffix.lower()):
+        raise InputError(f"{path} is {kind}.")
     try:
         check_size(path, path.stat().st_size)
         with get_handle(path, "rb", compression="infer", is_text=False) as opened:
@@ -43,6 +53,8 @@ def read_text(path: Path, most_lines: int) -> str:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InputError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from error
+    if text.lstrip().lower().startswith(("<?xml", "<!doctype", "<html")):
+        raise InputError(f"{path} is XML or HTML. {AS_TEXT}, or as a table.")
     if text.count("\n") > most_lines:
         raise InputError(f"{path} has more than {most_lines:,} lines, which is the limit.")
     return text.replace("\n\ufeff", "\n")  # where files were joined

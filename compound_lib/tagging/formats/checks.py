@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from compound_lib.files.downloads import pinned
 from compound_lib.tagging.formats import marks
 from compound_lib.tagging.formats.entity_tags import are_entities
 from compound_lib.tagging.formats.layout import TAG_LIKE
-from compound_lib.tagging.formats.token_file import FEATURE, NOTHING, TokenFile
+from compound_lib.tagging.formats.token_file import FEATURE, NOTHING, Lines, TokenFile
 
 MOST_WORDS = 10_000  # in a sentence
 LIST = re.compile(r"""[\[({]\s*(['"].*['"]|\S.*[,\s].*\S)\s*,?[\])}]""")
@@ -20,6 +21,24 @@ ID = re.compile(r"\w{0,4}?\d+([\W_]\w?\d+)*")
 # Three words or more; or, where no spaces are written, a long text or one with a sentence's end.
 SENTENCE = re.compile(r"(\S+ +){2}.*|.{50,}|.*\w\S?[。！？।።]|.{3,} .*\w[.!?]")
 RUNNING_TEXT = re.compile(r"\w\W* \W*\w|\w[。！？।።]|^[^=]{50}|[a-z][!?]$|^[A-Z][a-z]{2,}\.$")
+NOT_TEXT = {  # a sign, and the share of lines in which it gives the cause away
+    "markup, such as that of USFM, subtitles or XML": (
+        r"^\\[a-z]+\d?\b|\d --> \d|</?[a-zA-Z][^<>]*>",
+        0.2,
+    ),
+    "verse or line numbers": (r"^(\S+ ){0,2}\d+:\d+\b|^\d+ ?[^\W\d]|(?<!\S)\d+[A-Z][a-z]", 0.5),
+    "the columns of a table": (r"""(?a)^"?[\w.-]+"?[,;]\S|[.!?]"?[,;]"?\w+"?$""", 0.5),
+}
+
+
+def what_else_is_in(path: Path, lines: Lines) -> str:
+    """A sentence on what would be taken for words of a running text, or an empty text."""
+    filled = {number: line for number, line in lines[:2000] if line.strip()}
+    for cause, (sign, share) in NOT_TEXT.items():
+        found = [number for number, line in filled.items() if re.search(sign, line[:5000])]
+        if len(found) > max(2, share * len(filled)):
+            return f"{path}, line {found[0]}: this text has {cause}. Keep only the sentences."
+    return ""
 
 
 def _holds(cells: pd.Series, kind: re.Pattern[str]) -> bool:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from compound_lib.errors import InputError
@@ -155,6 +156,14 @@ class _Divisions:
         return False
 
 
+def _starts_by_ids(column: pd.Series) -> pd.Series | None:
+    """Where sentences start, if the column has an id on the first word of each."""
+    ids = column.mask(column == "")
+    is_new = ids.notna() & (ids != ids.shift())
+    is_sparse = is_new.iloc[0] and ids.hasnans and 1 < is_new.sum() < len(ids) / 2
+    return is_new if is_sparse and ids.dropna().str.contains(r"\d").all() else None
+
+
 def _check_order(file: TokenFile, sheet: Sheet) -> None:
     """Each sentence that notebook 18 added has its own number, which shows if rows were moved."""
     if not any(name.startswith(marks.SUGGESTED) for name in sheet.headings.values()):
@@ -192,7 +201,11 @@ def read_columns(
         # Numbers and ids stand before the words, which are else the first column that is left.
         is_leading = at < word if word else not others and at != in_use[-1]
         is_id = is_leading and headings and ID_NAME.fullmatch(names[at])
-        if not divisions.take(path, table[at], names[at], is_leading) and not is_id:
+        by_ids = _starts_by_ids(table[at]) if is_leading and not after_blank[1:].any() else None
+        if by_ids is not None and not GROUP_NAME.fullmatch(names[at]):
+            divisions.starts |= by_ids
+            divisions.roles[at] = "sentence"
+        elif not divisions.take(path, table[at], names[at], is_leading) and not is_id:
             others.append(at)
     word = word or others.pop(0)
 
@@ -200,6 +213,13 @@ def read_columns(
     numbers_sentences = "sentence" in divisions.roles.values()
     if not numbers_sentences:  # if they have numbers, an empty row is a stray one
         starts = starts | after_blank
+    numbered = [at for at, role in divisions.roles.items() if role == "sentence"]
+    for at in (at for at in others if at < min(numbered, default=0)):  # such as a story's title
+        document = table[at].mask(table[at] == "").ffill().fillna("")
+        if (is_new := document != document.shift()).mean() < 0.5:
+            starts = starts | is_new
+    documents = [n for n, line in lines if re.match("# ?newdoc|-DOCSTART-", line)]
+    starts |= np.isin(np.arange(len(table)), table.index.searchsorted(documents))
     has_no_word = table[word] == ""
     if has_no_word.any():
         raise InputError(f"{path}, line {has_no_word.idxmax()}: column {word} has no word.")

@@ -15,6 +15,7 @@ from compound_lib.tagging.formats.token_file import Lines, TokenFile, cell_table
 
 WAYS_TO_READ = "text", "lines", "paragraphs", "tokens"
 NOTE = regex.compile(r"# [\w.:]+( id)? = |# ?((sent_id|text) ?=|new(doc|par)\b)")  # not #love=all
+NUMBERED = regex.compile(r"(\d+)\t([^\t]+)")
 LONE_MARK = regex.compile(r"(?<!\S)[.,。，、،](?!\S)")
 ATTACHED_MARK = regex.compile(r"""(?m)\w[,،?!)”"](?!\S)|\w\.$|\w[。，、]|(?<!\S)[(“"]\w""")
 INNER_STOP = regex.compile(r"\w\. ")  # it may be an abbreviation's, and so says less
@@ -35,6 +36,15 @@ def is_prose(lines: list[str], tags: Collection[str]) -> bool:
     """Whether most lines have several words, and end as a sentence does and in none of the tags."""
     like_sentences = [x for x in lines if PROSE.fullmatch(x) and x.split()[-1] not in tags]
     return len(like_sentences) > len(lines) / 2
+
+
+def are_numbered(lines: Lines) -> bool:
+    """Whether each line is a number, a tab and a sentence, as in the Leipzig corpora."""
+    found = [NUMBERED.fullmatch(line) for _, line in lines[:200] if line.strip()]
+    if not found or not all(found):
+        return False
+    sentences = [line for line in found if regex.search(r"\w.* .*\w|\w[。！？]", line[2])]
+    return len(sentences) > len(found) / 2
 
 
 def _looks_wrapped(lines: list[str]) -> bool:
@@ -107,6 +117,10 @@ def read_plain_text(path: Path, lines: Lines, cutter: Cutter, read_as: str = "te
     """`read_as` is one of the `WAYS_TO_READ`. docs/tagger.md says what each does."""
     comments = [(number, line) for number, line in lines if NOTE.match(line)]
     lines = [(number, line) for number, line in lines if not NOTE.match(line)]
+    if are_numbered(lines):
+        ids = {number: found for number, line in lines if (found := NUMBERED.match(line))}
+        comments = sorted(comments + [(n, f"# line = {found[1]}") for n, found in ids.items()])
+        lines = [(n, line[ids[n].start(2) :] if n in ids else line) for n, line in lines]
     if read_as in ("text", "tokens") and (file := _word_on_each_line(path, lines, comments)):
         return file
     if read_as == "paragraphs":

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from compound_lib.errors import InputError
-from compound_lib.files.tables import WORKBOOKS, sheet_as_text, split_sheet
+from compound_lib.errors import InputError, warn
+from compound_lib.files.tables import WORKBOOKS, sheet_as_text, split_sheet, with_rows_on_one_line
 from compound_lib.files.text import read_text
 from compound_lib.memory import collector_paused
 from compound_lib.tagging.cutting.cutter import Cutter
-from compound_lib.tagging.formats.checks import check_reading, refuse_dropped_text
+from compound_lib.tagging.formats.checks import check_reading, refuse_dropped_text, what_else_is_in
 from compound_lib.tagging.formats.columns import counting_steps, read_columns
 from compound_lib.tagging.formats.layout import (
     TAG_LIKE,
@@ -21,7 +21,12 @@ from compound_lib.tagging.formats.layout import (
     find_header,
     find_layout,
 )
-from compound_lib.tagging.formats.plain_text import WAYS_TO_READ, is_prose, read_plain_text
+from compound_lib.tagging.formats.plain_text import (
+    WAYS_TO_READ,
+    are_numbered,
+    is_prose,
+    read_plain_text,
+)
 from compound_lib.tagging.formats.token_file import FIELDS, Lines, Rows, TokenFile, cell_table
 
 MOST_LINES = 5_000_000  # in a file
@@ -36,7 +41,7 @@ OTHER_FORMATS = {  # by a line that gives each away
     r"#FORMAT=WebAnno": "this is WebAnno TSV. Export the project as CoNLL-U or CoNLL 2002",
     r"<s( [^>]*)?>$": "markup such as <s> is not read. Delete it, and end each sentence with a blank line",  # noqa: E501
     r"#BOS\b": "#BOS and #EOS are not read. Put a blank line in place of each",
-    r"(\S+/[A-Z$.,:][^\s/a-z]*( +|$)){3,}$": "word/TAG is not read. Put a word and its tag on each line",  # noqa: E501
+    r"(\S+[/_|][A-Z$.,:][^\s/_|a-z]*( +|$)){3,}$": "word/TAG and word_TAG are not read. Put a word and its tag on each line",  # noqa: E501
     r"""(.*[,;\t])?"?\[['"]+[^\]]*['"],? ['"]""": "the cells hold lists. Save them as JSON lines",
 }
 
@@ -178,7 +183,11 @@ def _read(
     read_as: str | None,
     cutter: Cutter,
 ) -> TokenFile:
+    if tags is not None and not words and read_as != "columns" and are_numbered(lines):
+        return read_plain_text(path, lines, cutter, read_as or "text")
     if read_as in WAYS_TO_READ:
+        if problem := what_else_is_in(path, lines):
+            warn(problem)
         return read_plain_text(path, lines, cutter, str(read_as))
     top = [(number, line.strip()) for number, line in lines[:200] if line.strip()]
     named = top[0][1].split()[3:] if top[0][1].startswith("# global.columns") else []
@@ -207,6 +216,8 @@ def _read(
         if tags is None or header[0] or read_as or words or not _is_text(path, layout, lines, tags):
             return read_columns(path, lines, layout, header, words)
     if tags is not None:
+        if problem := what_else_is_in(path, lines):
+            raise InputError(f"{problem} To read it as it is, give --read-as text.")
         return read_plain_text(path, lines, cutter)
     raise InputError(
         f"{path}, line {top[0][0]}: expected CoNLL-U, columns or JSON lines, with tags."
@@ -219,6 +230,8 @@ def lines_of(path: Path) -> Lines:
     text = sheet_as_text(path, MOST_LINES) if in_workbook else read_text(path, MOST_LINES)
     if not text.strip():
         raise InputError(f"{path} is empty.")
+    if ".csv" in map(str.lower, path.suffixes):
+        text = with_rows_on_one_line(f"{text}\n", max(",;\t", key=text[:1000].count))[:-1]
     return list(enumerate(text.split("\n"), 1))
 
 

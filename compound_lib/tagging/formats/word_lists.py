@@ -13,6 +13,11 @@ from compound_lib.tagging.formats.layout import TOKEN, WORD_NAME, cells_of, find
 from compound_lib.tagging.formats.tokens import lines_of
 
 MOST_ENTRIES = 1_000_000
+MOST_NUMBERED = 30  # classes that are numbers, such as noun classes
+NO_WORDS = {  # what keeps a headword from matching any text
+    "a homograph number": r"[^\W\d] ?[(\[]?[1-9¹²³⁴₁₂₃₄][)\]]?$",
+    "several spellings": r"\w ?[,;/~] ?\w|\w \(.+\)$",
+}
 OTHER_WORD_NAME = re.compile(r"(?i)head[ _-]?words?|lemmas?|lexemes?|entry|entries|lx")
 CLASS_NAME = re.compile(
     r"(?i)(word[ _-]?)?(class(es)?|tags?|labels?|[ux]?pos([ _-]?tags?)?|parts?[ _-]of[ _-]speech"
@@ -64,14 +69,8 @@ def _columns_named(names: list[str]) -> tuple[int, list[int]] | None:
     return ([*words, *others][0], classes) if classes and words + others else None
 
 
-def _by_looks(path: Path, table: pd.DataFrame) -> tuple[pd.DataFrame, int, list[int]]:
-    """The rows, the column of words and those of classes, with no header that we know."""
-    has_begun = ((table != "").sum(axis=1) > 1).cummax()  # a title has one cell
-    table = table[has_begun]
-    table = table.loc[:, (table != "").any()]
-    word, *classes = table.columns
-    if len(classes) == 2 and table[classes[1]].str.fullmatch(UNIMORPH).mean() > 0.5:
-        return table, classes[0], classes[1:]  # lemma, form and features
+def _check_other_columns(path: Path, table: pd.DataFrame, classes: list[int]) -> None:
+    """Further classes are mostly ones that the first column has too."""
     first = table[classes[0]]
     for other in classes[1:]:
         is_filled = table[other] != ""
@@ -79,8 +78,21 @@ def _by_looks(path: Path, table: pd.DataFrame) -> tuple[pd.DataFrame, int, list[
         if is_odd.sum() > 0.2 * is_filled.sum():
             line = is_odd.idxmax()
             raise InputError(
-                f"{path}, line {line}: is {table[other][line]!r} another class? {HEAD_THEM}"
+                f"{path}, line {line}: is {table[other][line]!r} in column {other} another class? "
+                f"{HEAD_THEM} Give any other column another name."
             )
+
+
+def _by_looks(path: Path, table: pd.DataFrame) -> tuple[pd.DataFrame, int, list[int]]:
+    """The rows, the column of words and those of classes, with no header that we know."""
+    has_begun = ((table != "").sum(axis=1) > 1).cummax()  # a title has one cell
+    table = table[has_begun]
+    table = table.loc[:, (table != "").any()]
+    word, *classes = table.columns
+    if len(classes) > 1 and table[classes[1]].str.fullmatch(UNIMORPH).mean() > 0.5:
+        return table, classes[0], classes[1:2]  # lemma, form, features and any segments
+    _check_other_columns(path, table, classes)
+    first = table[classes[0]]
     top = first.iloc[0]
     stands_out = top[:1].isalpha() and not top.isupper() and first.str.isupper().mean() > 0.7
     if stands_out and (first == top).sum() == 1:
@@ -106,7 +118,13 @@ def _check(path: Path, words: pd.Series, classes: pd.DataFrame, separator: str) 
             )
     if not has_class.any():
         raise InputError(f"{path} gives no word a class.")
-    kinds = classes.iloc[:, 0][has_class].nunique()
+    first = classes.iloc[:, 0][has_class]
+    numbers = pd.to_numeric(first, errors="coerce")
+    if numbers.notna().mean() > 0.9 and (numbers.max() > MOST_NUMBERED or (numbers % 1).any()):
+        raise InputError(
+            f"{path}: column {first.name} has counts, and no word classes. {HEAD_THEM}"
+        )
+    kinds = first.str.partition(";")[0].nunique()
     if kinds > 2 * words[has_class].nunique() or (kinds > 30 and kinds > has_class.sum() / 3):
         raise InputError(
             f"{path}: column {classes.columns[0]} has {kinds:,} different values, so it holds no "
@@ -140,9 +158,18 @@ def read_word_list(path: Path, tags: Collection[str] = ()) -> pd.DataFrame:
     if named := _columns_named(names):
         word, columns = named
         table = table[(table.index > number) & (table != names).any(axis=1)]
+        if len({re.sub(r"[\W\d_]", "", names[at - 1].lower()) for at in columns}) > 1:
+            _check_other_columns(path, table, columns)
     else:
         table, word, columns = _by_looks(path, table)
     _check(path, table[word], table[columns], separator)
+    for cause, sign in NO_WORDS.items():
+        odd = table[word][table[word].str.contains(sign)]
+        if len(odd) > max(1, len(table) / 100):
+            warn(
+                f"{path}, line {odd.index[0]}: {odd.iloc[0]!r} has {cause}, like {len(odd):,} "
+                "headwords in all. They match only if your text writes them so."
+            )
     cells = table[columns].stack().droplevel(1)
     entries = as_entries(table[word][cells.index], cells, tags)
     reading.info(
