@@ -7,7 +7,8 @@ the last third, joined as one paragraph. Each group writes docs/tables/text_GROU
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import conllu
@@ -84,22 +85,22 @@ def cutting() -> Rows:
             yield {"language": language, "cutter": name} | {n: found[n] for n in SCORES[:3]}
 
 
-def train_ours(folder: Path) -> None:
+def train_ours(folder: Path, encoder: str | None = None) -> None:
     corpus = load_corpus(folder / "train.conllu")
-    Tagger().fit(corpus, ["upos", "feats", "lemma"]).save(folder / "ours")
+    Tagger(encoder).fit(corpus, ["upos", "feats", "lemma"]).save(folder / "ours")
 
 
 def tag_ours(folder: Path) -> str:
     return tag(folder / "ours", folder / "text.txt", "conllu", None, False, "text")
 
 
-def train_udpipe(folder: Path) -> None:
+def train_udpipe(folder: Path, tagger: str = udpipe.Trainer.DEFAULT) -> None:
     reader = udpipe.InputFormat.newConlluInputFormat()
     reader.setText((folder / "train.conllu").read_text("utf-8"))
     sentences = udpipe.Sentences()
     while reader.nextSentence(sentence := udpipe.Sentence()):
         sentences.push_back(sentence)
-    options = f"epochs={TOKENIZER_EPOCHS}", udpipe.Trainer.DEFAULT, udpipe.Trainer.NONE
+    options = f"epochs={TOKENIZER_EPOCHS}", tagger, udpipe.Trainer.NONE
     model = udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), *options)
     (folder / "udpipe").write_bytes(model)
 
@@ -112,7 +113,11 @@ def tag_udpipe(folder: Path) -> str:
 
 def to_tags() -> Rows:
     """Our seconds include encoding, unless the cache has the sentences."""
-    systems = {"ours": (train_ours, tag_ours), "UDPipe 1": (train_udpipe, tag_udpipe)}
+    systems: dict[str, tuple[Callable[[Path], None], Callable[[Path], str]]] = {
+        "ours": (train_ours, tag_ours),
+        "no encoder": (partial(train_ours, encoder="none"), tag_ours),
+        "UDPipe 1": (train_udpipe, tag_udpipe),
+    }
     for language, size, folder in prepared():
         for system, (train, apply) in systems.items():
             start = time.perf_counter()

@@ -11,6 +11,7 @@ import pandas as pd
 from benchmarks.pages import definitions
 from benchmarks.taggers import TABLES
 from compound_lib import open_question, published_file
+from compound_lib.encoders.hub import XLM_R
 from compound_lib.stats import interval
 from compound_lib.tagging import (
     PUBLISHED,
@@ -91,8 +92,28 @@ def entities() -> Tables:
         yield gain(corpus, {"text": news(language, corpus)}, [1000, 4000], seeds=3)
 
 
+def no_encoder() -> Tables:
+    """Accuracy with the raw text, from one seed."""
+    question = open_question("no_encoder", seeds=1)
+    for language in LANGUAGES:
+        corpus = load_sample(language, train=5000, test=TESTED)
+        setups = {
+            words: combine(subset(corpus, train=words), {"text": text}, quiet=True)
+            for text in [news(language, corpus)]
+            for words in (500, 4000)
+        }
+        scores = question.train(
+            lambda words, setups=setups: setups[words],
+            lambda encoder: Frozen(question.context_vectors(encoder)),
+            words=setups,
+            encoder=[XLM_R, "none"],
+        ).scores
+        table = scores.pivot(index="words", columns="encoder", values="test").reset_index()
+        yield table.rename(columns={XLM_R: "XLM-R"}).assign(language=PUBLISHED.language[language])
+
+
 if __name__ == "__main__":
-    for group in text, text_and_list, unimorph, all_of_train, entities:
+    for group in text, text_and_list, unimorph, all_of_train, entities, no_encoder:
         if group.__name__ in sys.argv[1:] or not sys.argv[1:]:
             table = pd.concat(group()).round(2)
             table.to_csv(TABLES / f"lexicon_{group.__name__}.csv", index=False)

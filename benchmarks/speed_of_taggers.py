@@ -1,15 +1,19 @@
 """The benchmarks of part two, for `benchmarks.speed`."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+import psutil
 
+from benchmarks.from_text import tag_udpipe, train_udpipe
 from benchmarks.timing import command_alone, timed
 from compound_lib import (
     load_corpus,
@@ -133,6 +137,29 @@ def labelling(folder: Path) -> None:
         )
 
 
+def no_encoder(folder: Path) -> None:
+    """POS for 200,000 words of running Wolof beside UDPipe 1, on one core; then ten times as many."""
+    psutil.Process().cpu_affinity([0])
+    train = _start_of("wo", 4000, folder / "train.conllu")
+    lines = published_file("/wol/wol.txt").read_text("utf-8").splitlines()
+    for name, words in {"raw.txt": 100_000, "text.txt": 200_000, "long.txt": 2_000_000}.items():
+        again = list(islice(cycle(lines), words))
+        enough = np.cumsum([len(re.findall(r"[\w'-]+|\S", line)) for line in again[: words // 5]])
+        (folder / name).write_text("\n".join(again[: enough.searchsorted(words)]), "utf-8")
+    model = folder / "ours"
+    given = "--train", str(train), "--text", str(folder / "raw.txt"), "--encoder", "none"
+    command_alone("training", "train-tagger", *given, "--out", str(model))
+    print(f"  the file: {model.stat().st_size / 1e6:.1f} MB")
+    for name in "text.txt", "long.txt":
+        command_alone(name, "tag", str(model), str(folder / name), "--out", f"{folder / name}.out")
+    train_udpipe(
+        folder,
+        "use_lemma=0;provide_lemma=0;use_xpostag=0;provide_xpostag=0;use_feats=0;provide_feats=0",
+    )
+    with timed("UDPipe 1 on text.txt, with no start"):
+        tag_udpipe(folder)
+
+
 BENCHMARKS: list[Callable[[Path], None]]
 BENCHMARKS = [tagger, own_corpus, train_tagger, three_tasks, three_tasks_large]
-BENCHMARKS += [workbook, raw_text, labelling]
+BENCHMARKS += [workbook, raw_text, labelling, no_encoder]

@@ -206,7 +206,7 @@ def train_tagger(**options: Any) -> None:
     """Train a tagger in any language, and save it.
 
     A SOURCE is a COLUMN of F, a FILE, FILE#COLUMN, or a language of the published corpora.
-    With --word-list and --text, no --train is needed.
+    With --also, or with --word-list and --text, no --train is needed.
     """
     from compound_lib.cli import tagger_training as commands
 

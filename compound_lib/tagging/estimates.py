@@ -10,8 +10,9 @@ from compound_lib.tagging.labels.scores import Scores
 from compound_lib.tagging.learners.frozen.learner import Frozen
 from compound_lib.tagging.learners.learner import Learner
 from compound_lib.tagging.learners.model import FittedTagger
+from compound_lib.tagging.lexicon.matching import share_matched
 from compound_lib.tagging.lexicon.raw_text import RawText
-from compound_lib.tagging.lexicon.sources import Source
+from compound_lib.tagging.lexicon.sources import Source, words_to_match
 from compound_lib.tagging.lexicon.word_list import WordList
 from compound_lib.tagging.sentences import labelled_sentences, sentence_texts, without_sentences
 from compound_lib.tagging.setup import Setup, combine
@@ -19,24 +20,32 @@ from compound_lib.tagging.setup import Setup, combine
 NO_SCORE = "There is no score: it takes three tagged sentences. Tag a few, and run evaluate."
 
 
-def what_is_learnt(setup: Setup, sources: Mapping[str, Source]) -> list[str]:
+def what_is_learnt(setup: Setup, corpus: pd.DataFrame, sources: Mapping[str, Source]) -> list[str]:
     labelled = setup.train.dropna(subset=setup.tasks, how="all").source.value_counts()
     sentences = setup.train.groupby("source").sentence.nunique()
-    tasks = ", ".join(setup.outputs)
-    lines = [f"Training on {labelled[0]:,} words ({tasks})"]
-    if setup.only_listed:
-        lines = [f"Training on {labelled[0]:,} words of the text that the list has a tag for"]
+    lines = [f"Training on {labelled[0]:,} words ({', '.join(setup.outputs)})"]
     with_labels = {name: own for name, own in sources.items() if isinstance(own, pd.DataFrame)}
+    if setup.is_zero_shot and "text/forms" in setup.lexicon:
+        lines = [f"Training on {labelled[0]:,} words of the text that the list has a tag for"]
+    elif setup.is_zero_shot:
+        lines = [f"Training on {labelled[0]:,} words of {next(iter(with_labels))}"]
+        with_labels.pop(next(iter(with_labels)))
     for number, (name, source) in enumerate(with_labels.items(), 1):
         dropped = source.sentence.nunique() - sentences[number]
         but = f", without {dropped:,} sentences of dev or test, or unlabelled" if dropped else ""
         lines.append(f"and {labelled.get(number, 0):,} of {name}{but}")
+    words = words_to_match(corpus, sources)
     for name, own in sources.items():
         if isinstance(own, RawText):
             lines.append(f"and {len(own):,} raw words of {name}")
-        elif name not in with_labels and not setup.only_listed:
-            kind = "your tags" if (setup.train.language == name).any() else "classes of its own"
+        elif isinstance(own, WordList):
+            in_tags = setup.is_zero_shot or (setup.train.language == name).any()
+            kind = "your tags" if in_tags else "classes of its own"
             lines.append(f"and {len(own):,} listed words of {name}, in {kind}")
+            if len(words):
+                lines[-1] += (
+                    f"; they match {share_matched(own.entries.word, words):.0%} of your text"
+                )
     return lines
 
 

@@ -29,7 +29,7 @@ from compound_lib.tagging.labels.tag_sets import (
     label_types,
 )
 from compound_lib.tagging.lexicon.lexicon import shuffled_lexicon
-from compound_lib.tagging.lexicon.sources import Joined, Source, with_lexicon
+from compound_lib.tagging.lexicon.sources import Joined, Source, mismatches, with_lexicon
 from compound_lib.tagging.sentences import labelled_sentences, without_sentences
 
 
@@ -41,7 +41,8 @@ class Setup:
     Its `source` is 0 for the main corpus. `dev` and `test` have only the first task's labels, as
     `gold`. `outputs` lists the tasks that the tagger fills in, each with its scheme if it marks
     entities. The others only help. The `lexicon` has what raw text and word lists say of words,
-    and `unlabelled` has their names. With `only_listed`, all labels come from a list.
+    and `unlabelled` has their names. If it `is_zero_shot`, a list or a source stands in for the
+    corpus. `alone` is the source that one of the default tagger's networks learns by itself.
     """
 
     tasks: list[str]
@@ -51,7 +52,8 @@ class Setup:
     outputs: dict[str, str | None]
     lexicon: Arrays = field(default_factory=dict, repr=False)
     unlabelled: tuple[str, ...] = ()
-    only_listed: bool = False
+    is_zero_shot: bool = False
+    alone: int = 0
 
     @property
     def task(self) -> str:
@@ -146,9 +148,10 @@ def _training_words(joined: Joined, name: str, tasks: Sequence[str]) -> pd.DataF
             words = _lent(words, called, corpus[corpus.split != "train"])
         part = words.filter(["language", "word"] if number else ["language", "word", AS_WRITTEN])
         part = part.assign(source=np.int16(number), sentence=sentence_starts(words))
+        must_fit = number not in (0, joined.alone) and called not in joined.listed
         for column in own:
             part[column] = _as_learnt(words, column)
-            if number and column in main and not is_lemma(column) and called not in joined.listed:
+            if must_fit and column in main and not is_lemma(column):
                 learnt = words.assign(**{column: part[column]})
                 part[column] = fitted_to(main, learnt, column, called, joined.notes)
         parts.append(part)
@@ -197,9 +200,11 @@ def combine(
     A source with a task of the corpus is more data for it, and must have the same tag set. Any
     other task gets a head of its own. Sentences of the corpus's dev and test leave the sources. The
     tagger fills in the main task, and any others in `outputs`. `quiet` omits warnings.
-    A source may also be raw text or a word list. With a list, the corpus needs no training words.
+    A source may also be raw text or a word list.
+    With a list, or a source for its task, the corpus needs no training words.
     """
     joined = with_lexicon(corpus, sources or {}, [*(tasks or label_columns(corpus))[:1], *outputs])
+    given = corpus
     corpus = joined.corpus
     frames = [corpus, *joined.labelled.values()]
     tasks = list(dict.fromkeys(tasks or [c for frame in frames for c in label_columns(frame)]))
@@ -214,10 +219,21 @@ def combine(
     train = _training_words(joined, name, tasks)
     _check_tasks(train, dev, name, tasks)
     _check_dev(main, dev, name, task)
-    for note in [] if quiet else joined.notes:
-        warn(note)
+    if not quiet:
+        for note in joined.notes + mismatches(given, sources or {}):
+            warn(note)
 
     schemes = {name: _scheme(pd.concat([main, dev]), train, name) for name in [task, *outputs]}
     dev = dev[WORDS].assign(gold=dev[task]).reset_index(drop=True)
     test = test[WORDS].assign(gold=test[task]).reset_index(drop=True)
-    return Setup(tasks, train, dev, test, schemes, joined.lexicon, joined.names, joined.only_listed)
+    return Setup(
+        tasks,
+        train,
+        dev,
+        test,
+        schemes,
+        joined.lexicon,
+        joined.names,
+        joined.is_zero_shot,
+        joined.alone,
+    )

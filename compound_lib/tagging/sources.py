@@ -81,6 +81,7 @@ def published_sources(
     own_language = None
     if like is not None:
         task = label_columns(like)[0]
+    if like is not None and len(like):
         tag_set = standard_set(label_types(like[like.split == "train"], task))
         own_language = PUBLISHED.language.get(like.language.iloc[0])
     known = {"POS": POOLED, "entities": ENTITIES, None: []}[tag_set]
@@ -124,13 +125,13 @@ def _lender(language: str, for_entities: bool) -> str | None:
     return name
 
 
-def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.DataFrame:
+def _source(name: str, kind: str, own: CorpusFiles | None, corpus: pd.DataFrame) -> pd.DataFrame:
     """The training words of a SOURCE. `kind` is aux or also."""
     tasks = label_columns(corpus)
     train = corpus[corpus.split == "train"]
     if not is_file(name) and name.lower() == POOL:
         return _pool(corpus, kind)
-    if not is_file(name) and (found := own.train.find(name)):
+    if own and not is_file(name) and (found := own.train.find(name)):
         if kind == "also" or task_name(found) in tasks:
             why = (
                 "is the task itself"
@@ -149,10 +150,8 @@ def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.
     for_entities = kind == "also" and are_entities(train[tasks[0]].unique())
     lender = None if is_file(place) else _lender(place, for_entities)
     if not (lender or is_file(place) or Path(place).expanduser().exists()):
-        raise InputError(
-            f"{kind}: {name!r} is no file, no published language, and no column of "
-            f"{own.train.path}. {own.train.listed()}"
-        )
+        column = f", and no column of {own.train.path}. {own.train.listed()}" if own else "."
+        raise InputError(f"{kind}: {name!r} is no file, no published language{column}")
     files = CorpusFiles.open(lender or place, [wanted], only_train=True)
     if kind == "also":
         columns = {task: found for task in tasks[1:] if (found := files.train.find(task))}
@@ -163,6 +162,18 @@ def _source(name: str, kind: str, own: CorpusFiles, corpus: pd.DataFrame) -> pd.
         words = files.table(**{f"aux {ShortNames([name])(name)}": files.choose(wanted)})
     words = words[words.split == "train"]
     return subset(words, train=max(SOURCE_WORDS, len(train))) if lender else words
+
+
+def read_sources(
+    own: CorpusFiles | None, corpus: pd.DataFrame, aux: Sequence[str], also: Sequence[str]
+) -> dict[str, pd.DataFrame]:
+    sources = {}
+    short = ShortNames([*aux, *also])
+    for kind, names in ("aux", aux), ("also", also):
+        for name in dict.fromkeys(names):
+            called = f"{name} ({kind})" if name in aux and name in also else name
+            sources[short(called)] = _source(name, kind, own, corpus)
+    return sources
 
 
 class OwnCorpus:
@@ -195,13 +206,7 @@ class OwnCorpus:
     def inputs(self, aux: Sequence[str], also: Sequence[str], only_first: bool = False) -> Inputs:
         """The corpus, with all its tasks or only the first, and these sources for it."""
         corpus = self.corpus.drop(columns=list(self.columns)[1:] if only_first else [])
-        sources = {}
-        short = ShortNames([*aux, *also])
-        for kind, names in ("aux", aux), ("also", also):
-            for name in dict.fromkeys(names):
-                called = f"{name} ({kind})" if name in aux and name in also else name
-                sources[short(called)] = _source(name, kind, self.files, corpus)
-        return Inputs(corpus, sources)
+        return Inputs(corpus, read_sources(self.files, corpus, aux, also))
 
 
 def read_inputs(

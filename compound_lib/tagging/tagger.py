@@ -124,8 +124,8 @@ class Tagger(BaseEstimator):
         """`aux` and `also` list pairs like (X, y): other tasks, and more data for this one.
 
         With a corpus as `X`, `y` may list several of its columns, and the tagger learns them all.
-        `text` and `word_list` are what `load_text` and `load_word_list` take. With both, `X` and
-        `y` may be left out.
+        `text` and `word_list` are what `load_text` and `load_word_list` take. With both, or with
+        `also`, `X` and `y` may be left out.
         """
         if X is None:
             X = []
@@ -138,7 +138,7 @@ class Tagger(BaseEstimator):
         if X_val is not None:
             corpus = pd.concat([corpus, _with_tasks(X_val, y_val, tasks, "dev")], ignore_index=True)
         corpus = corpus.assign(language=corpus.language.fillna("y"))
-        sources: dict[str, Source] = {}
+        sources = {}
         for kind, pairs in ("aux", aux), ("also", also):
             for at, pair in enumerate(pairs):
                 name = f"{kind}[{at}]"
@@ -152,7 +152,7 @@ class Tagger(BaseEstimator):
     def fit_corpus(
         self,
         corpus: pd.DataFrame,
-        sources: Mapping[str, Source],
+        sources: Mapping[str, pd.DataFrame],
         texts: Sequence[Any],
         lists: Sequence[Any],
         read_as: str | None = None,
@@ -162,21 +162,27 @@ class Tagger(BaseEstimator):
         tasks = label_columns(corpus)
         if (texts or lists) and (self.vectors or self.fine_tune):
             raise InputError("Only the default tagger learns from raw text or a word list.")
-        if not corpus[tasks[0]][corpus.split == "train"].count() and not (texts and lists):
+        has_labels = corpus[tasks[0]][corpus.split == "train"].count()
+        has_lender = any(tasks[0] in own for own in sources.values())
+        if not (has_labels or (texts and lists) or (has_lender and not texts)):
             raise InputError(
-                "With no tagged sentences, a tagger needs both a word list and raw text."
+                "With no tagged sentences, a tagger needs a word list and raw text, or a source "
+                "for `also`, or both. Raw text helps only with a list."
             )
-        sources = {**sources, **read_lexicon(corpus, texts, lists, self.encoder, read_as)}
-        setup = combine(corpus, sources, outputs=tasks)
+        added: dict[str, Source] = {
+            **sources,
+            **read_lexicon(corpus, texts, lists, self.encoder, read_as),
+        }
+        setup = combine(corpus, added, outputs=tasks)
         learner = choose_learner(
             self.encoder, self.vectors, self.fine_tune, self.verbose, len(tasks)
         )
-        said = what_is_learnt(setup, sources) if self.verbose else []
+        said = what_is_learnt(setup, corpus, added) if self.verbose else []
         for line in filter(None, [*said, licences_in_words(sources_of(setup))]):
             print(line, file=progress_stream())
         seed = seed_from(self.random_state)
         if to_score:
-            model, self.estimates_ = fit_and_score(learner, corpus, sources, setup, seed)
+            model, self.estimates_ = fit_and_score(learner, corpus, added, setup, seed)
         else:
             model = learner.fit(setup, seed)
         given = {"encoder": self.encoder, "vectors": self.vectors}

@@ -67,7 +67,8 @@ class FittedTagger:
         learnt = {"sentences": np.unique(sentence_hashes(setup.train))}
         text = setup.train[setup.train.source == 0]
         learnt |= with_prefix("permitted", permitted(self.tasks, text))
-        return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt, text=text)
+        own = None if setup.is_zero_shot else text  # then rules cut running text
+        return replace(self, corpora=sources_of(setup), arrays=self.arrays | learnt, text=own)
 
     @property
     def is_calibrated(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from compound_lib.files.archives import Arrays, with_prefix
+from compound_lib.tagging.lexicon.lexicon import FROM_LISTS
 
 Stored = tuple[dict[str, Any], Arrays]  # the description, and the arrays
 
@@ -39,7 +40,12 @@ def _from_format_3(about: dict[str, Any], arrays: Arrays) -> Stored:
     return about, arrays
 
 
+def _from_format_4(about: dict[str, Any], arrays: Arrays) -> Stored:
+    about["details"]["blind"] = FROM_LISTS if "lexicon/list/forms" in arrays else 0
+    return about, arrays
+
+
 def upgraded(version: int, about: dict[str, Any], arrays: Arrays) -> Stored:
-    for upgrade in [_from_format_1, _from_format_2, _from_format_3][version - 1 :]:
+    for upgrade in [_from_format_1, _from_format_2, _from_format_3, _from_format_4][version - 1 :]:
         about, arrays = upgrade(about, arrays)
     return about, arrays

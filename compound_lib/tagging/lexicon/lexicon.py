@@ -6,11 +6,15 @@ import numpy as np
 import pandas as pd
 
 from compound_lib.files.archives import Arrays, under_prefix, with_prefix
+from compound_lib.tagging.cutting.linear import hashes
+from compound_lib.tagging.labels.head import Labels
+from compound_lib.tagging.labels.lemmas import is_lemma
 from compound_lib.tagging.lexicon import raw_text, word_list
 from compound_lib.tagging.lexicon.raw_text import RawText
-from compound_lib.tagging.lexicon.tables import own_rows, shuffled_table
+from compound_lib.tagging.lexicon.tables import keys, own_rows, shuffled_table
 from compound_lib.tagging.lexicon.word_list import WordList
 
+HEADWORD = 1.5  # its weight as a lemma, beside that of a listed tag
 FROM_TEXT = raw_text.WIDTH + 2
 FROM_LISTS = 2 * word_list.CLASSES  # these come last
 WIDTH = FROM_TEXT + FROM_LISTS  # with either or both, so that all such taggers share a graph
@@ -29,8 +33,11 @@ def one_text(texts: Sequence[RawText]) -> RawText | None:
     return RawText(pd.concat(parts, ignore_index=True), name, texts[0].method, excluded)
 
 
-def lexicon_of(text: RawText | None, lists: Sequence[WordList]) -> Arrays:
+def lexicon_of(text: RawText | None, lists: Sequence[WordList], has_lemmas: bool) -> Arrays:
     lexicon = with_prefix("text", text.table) if text else {}
+    if lists and has_lemmas:
+        words = pd.concat([own.entries.word for own in lists])
+        lexicon["headwords"] = np.unique(hashes(keys(words)))
     if len(lists) > 1:
         lists = [_joined(lists)]
     return lexicon | (with_prefix("list", lists[0].table) if lists else {})
@@ -47,7 +54,7 @@ def _joined(lists: Sequence[WordList]) -> WordList:
 
 
 def shuffled_lexicon(lexicon: Arrays, seed: int, with_text: bool) -> Arrays:
-    shuffled = dict(lexicon)
+    shuffled = {name: array for name, array in lexicon.items() if name != "headwords"}
     for part in ("text", "list", "tags") if with_text else ("list", "tags"):
         if table := under_prefix(part, lexicon):
             shuffled |= with_prefix(part, shuffled_table(table, seed))
@@ -66,23 +73,39 @@ def numbers_of(lexicon: Arrays, words: pd.Series) -> np.ndarray:
     return numbers[codes]
 
 
-def without_lists(vectors: np.ndarray) -> np.ndarray:
-    """Whole vectors as the network reads them that learns from no list."""
+def without_last(vectors: np.ndarray, columns: int) -> np.ndarray:
+    """Whole vectors as the network reads them that learns from no list, or from no text either."""
+    if not columns:
+        return vectors
     blind = vectors.copy()
-    blind[:, -FROM_LISTS:] = 0
+    blind[:, -columns:] = 0
     return blind
 
 
-def listed_tags(
-    lexicon: Arrays, words: pd.Series, task: str, names: list[str]
-) -> np.ndarray | None:
-    """For each word and each of a task's tags, 1 if a list in those tags has them together."""
-    table = under_prefix("tags", lexicon)
-    if table.get("task") != task:
+def tells_of(lexicon: Arrays, task: str) -> bool:
+    """Whether a list has a say in the task's labels."""
+    return "headwords" in lexicon if is_lemma(task) else bool(lexicon.get("tags/task") == task)
+
+
+def _giving_headwords(lexicon: Arrays, words: pd.Series, labels: Labels) -> np.ndarray:
+    forms, options = labels.lemmas(words)
+    places = [(form, rule) for form, lemmas in enumerate(options) for rule in lemmas]
+    lemmas = hashes(keys(lemma for own in options for lemma in own.values()))
+    found = np.zeros((len(options), len(labels.names)), "float32")
+    found[*zip(*places, strict=True)] = HEADWORD * np.isin(lemmas, lexicon["headwords"])
+    return found[forms]
+
+
+def listed_tags(lexicon: Arrays, words: pd.Series, task: str, labels: Labels) -> np.ndarray | None:
+    """For each word and label, whether a list has them together, or has the lemma of that rule."""
+    if not tells_of(lexicon, task):
         return None
+    if labels.edits:
+        return _giving_headwords(lexicon, words, labels)
+    table = under_prefix("tags", lexicon)
     codes, distinct = pd.factorize(words)
     found = pd.DataFrame(own_rows(table, list(distinct)), columns=table["names"])
-    return found.reindex(columns=names, fill_value=0).to_numpy("float32")[codes]
+    return found.reindex(columns=labels.names, fill_value=0).to_numpy("float32")[codes]
 
 
 def has_numbers(lexicon: Arrays) -> bool:

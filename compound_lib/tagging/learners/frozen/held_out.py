@@ -16,6 +16,7 @@ from compound_lib.tagging.labels.head import Labels
 from compound_lib.tagging.labels.spans import sentence_batches
 from compound_lib.tagging.learners.frozen import trust
 from compound_lib.tagging.learners.frozen.model import FrozenModel
+from compound_lib.tagging.lexicon.lexicon import tells_of
 from compound_lib.tagging.sentences import sentence_texts
 from compound_lib.tagging.setup import Setup
 
@@ -23,6 +24,8 @@ FOLDS = 3
 FOR_TRUST = 1500  # folds are held out in turn until so many words were
 FOR_ESTIMATE = 5000
 LARGEST_FOLD = 15_000  # words
+WITH_NO_LABELS = 0.6, 1.4  # the weights of a source's network, and of one that has a list too
+ONLY_SAY = 3  # the weight of a list that no network has learnt
 PIECE = 2000  # words whose evidence is in memory at once
 
 
@@ -67,12 +70,16 @@ class HeldOut:
         self.is_main = (setup.train.source == 0).to_numpy()
         self.texts = sentence_texts(setup.train)
         labelled = self.texts[self.is_main & words.is_labelled]
-        self.has_folds = labelled.nunique() >= FOLDS and not setup.only_listed
+        self.has_folds = labelled.nunique() >= FOLDS and not setup.is_zero_shot
         self.fold_of = (assign_folds(labelled, FOLDS, seed=None) + seed) % FOLDS
         self.folds: list[Fold] = []
 
-        self.listed = [bool(setup.lexicon.get("tags/task") == task) for task in setup.outputs]
+        self.listed = [tells_of(setup.lexicon, task) for task in setup.outputs]
         self.usual = [trust.usual_weights(readers, tasks, *task) for task in enumerate(self.listed)]
+        if setup.alone:
+            self.usual[0][:, :readers] *= np.repeat(WITH_NO_LABELS, readers // 2)
+        elif setup.is_zero_shot and self.listed[0] and "text/forms" not in setup.lexicon:
+            self.usual[0][:, -1] *= ONLY_SAY
 
     def _hold_out(self, number: int) -> Fold:
         """A held-out sentence leaves the sources too."""

@@ -119,7 +119,8 @@ class _Training:
         self.scale = np.sqrt(variance + 0.01 * variance.mean() + 1e-6)
         if lexicon.has_numbers(setup.lexicon):
             self._add_lexicon()
-        self.has_list = "list/forms" in setup.lexicon
+        has_list = "list/forms" in setup.lexicon
+        self.blind = lexicon.WIDTH if setup.alone else lexicon.FROM_LISTS * has_list
 
         # Rounded up, so that corpora can share a compiled graph. The spare outputs are never read.
         n_labels = [round_up(len(setup.labels(task).names), 32) for task in setup.tasks]
@@ -131,9 +132,7 @@ class _Training:
             return FrozenGraph.shared(learner.builder, width, n_features, n_labels[:heads])
 
         self.alone = graph_with(heads_alone)
-        self.with_sources = (
-            graph_with(len(n_labels)) if self.source.any() or self.has_list else None
-        )
+        self.with_sources = graph_with(len(n_labels)) if self.source.any() or has_list else None
 
     def _add_lexicon(self) -> None:
         """Its numbers are scaled already. It knows nothing of a source in another language."""
@@ -165,8 +164,8 @@ class _Training:
 
     def _train_alone(self, usable: np.ndarray) -> Trained:
         """On the main corpus. That comes out the same in each arm of a trial, so it is kept."""
-        vectors = lexicon.without_lists(self.vectors) if self.has_list else self.vectors
-        lesson = self._lesson(self.alone, vectors, usable & (self.source == 0))
+        vectors = lexicon.without_last(self.vectors, self.blind)
+        lesson = self._lesson(self.alone, vectors, usable & (self.source == self.setup.alone))
         train = partial(_train, self.alone, lesson)
         return recently_made(self.alone.trained, digest(lesson), train, most=FOLDS + 1)
 
@@ -194,6 +193,7 @@ class _Training:
                 "readers": self.alone.readers,
                 "first_outputs": [head * self.alone.readers for head in self.heads],
                 "bits": encoder.bits,
+                "blind": self.blind,
             },
             arrays=arrays,
             parameters={"encoder": encoder.name},

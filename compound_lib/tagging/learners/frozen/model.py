@@ -21,7 +21,7 @@ from compound_lib.tagging.lexicon.lexicon import (
     has_numbers,
     listed_tags,
     numbers_of,
-    without_lists,
+    without_last,
 )
 from compound_lib.tagging.sentences import sentences_of
 
@@ -48,8 +48,7 @@ class FrozenModel(FittedTagger):
         scaled = (vectors - self.arrays["centre"]) / self.arrays["scale"]
         found: list[list[np.ndarray]] = [[] for _ in self.tasks]
         for number, (program, in_keras) in enumerate(zip_longest(about["programs"], self.in_keras)):
-            is_blind = number == 0 and "list/forms" in self.lexicon
-            inputs = [without_lists(scaled) if is_blind else scaled, ids]
+            inputs = [scaled if number else without_last(scaled, about["blind"]), ids]
             if in_keras:
                 outputs = in_keras(inputs)
             else:
@@ -63,7 +62,7 @@ class FrozenModel(FittedTagger):
         self, vectors: np.ndarray, ids: np.ndarray, words: pd.DataFrame
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         memories = [under_prefix(f"task/{at}", self.arrays) for at in range(len(self.tasks))]
-        listed = [listed_tags(self.lexicon, words.word, t, self.tasks[t].names) for t in self.tasks]
+        listed = [listed_tags(self.lexicon, words.word, *task) for task in self.tasks.items()]
         tasks = [*self.tasks.values()]
         return trust.evidence(self.readings(vectors, ids), listed, words, tasks, memories)
 
