@@ -7,6 +7,7 @@ written add up to the text.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -24,10 +25,9 @@ ELIDED = regex.compile(r"\p{L}+['’]")
 IS_UNSPACED = regex.compile(UNSPACED)
 
 
+@lru_cache(2**16)
 def parts_of(written: str) -> tuple[str, str, str]:
     """The blanks before a token, the token, and the blanks after it."""
-    if written.isalnum():
-        return "", written, ""
     return AS_WRITTEN.fullmatch(written).groups()
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import count
 
 import numpy as np
@@ -30,12 +31,18 @@ def _spaces_in(blanks: str) -> str:
     return "".join(shown)
 
 
+@lru_cache(2**16)
+def _in_text(written: str) -> str:
+    _, token, after = parts_of(written)
+    return BLANKS.sub(" ", token) + _spaces_in(after)
+
+
 def text_of(written: Sequence[str]) -> str:
     """A sentence's text, from its words as written."""
-    parts = map(parts_of, filter(None, written))
-    return "".join(BLANKS.sub(" ", token) + _spaces_in(after) for _, token, after in parts).rstrip()
+    return "".join(map(_in_text, written)).rstrip()
 
 
+@lru_cache(2**16)
 def _spacing(written: str) -> str:
     """What MISC says of the blanks around a token."""
 
@@ -57,9 +64,10 @@ def new_rows(
     words: Sequence[str], written: Sequence[str], columns: Columns = USUAL_COLUMNS
 ) -> Iterator[tuple[int | None, list[str]]]:
     """A sentence's rows, with no tags yet: a word's position or None for a range, and the cells."""
+    blank = [NOTHING] * (max(columns.values()) - 2)
 
     def cells(id: object, form: str, misc: str) -> list[str]:
-        row = [str(id), form, *[NOTHING] * (max(columns.values()) - 2)]
+        row = [str(id), form, *blank]
         if "misc" in columns:
             row[columns["misc"] - 1] = misc
         return row
