@@ -10,6 +10,7 @@ from functools import cache
 
 import pandas as pd
 
+from benchmarks.pages import definitions
 from benchmarks.taggers import TABLES, Rows
 from compound_lib import Tagger, load_corpus, published_file
 from compound_lib.tagging import published_sources, subset
@@ -28,18 +29,24 @@ def welsh_dictionary() -> pd.DataFrame:
 
 
 def from_no_labels() -> Rows:
-    corpus = load_corpus("cy")
-    scored = corpus[corpus.split == SPLIT]
-    pool = [(pd.concat(published_sources().values(), ignore_index=True), "pos")]
-    listed = {"word_list": welsh_dictionary(), "text": corpus[corpus.split == "train"]}
-    ways = {
-        "the dictionary and text": listed,
-        "the pool": {"also": pool},
-        "the pool and the dictionary": {"also": pool, "word_list": welsh_dictionary()},
-        "the pool, the dictionary and text": {"also": pool, **listed},
-    }
-    for way, sources in ways.items():
-        yield {"from": way, "accuracy": 100 * Tagger().fit(**sources).score(scored, "upos")}
+    """Luganda's list is simulated. It has the 250 commonest forms."""
+    for name, task in {"cy": "upos", "lug": "tag"}.items():
+        corpus = load_corpus(name)
+        train = corpus[corpus.split == "train"]
+        scored = corpus[corpus.split == SPLIT]
+        others = [words for lender, words in published_sources().items() if lender != name]
+        pool = {"also": [(pd.concat(others, ignore_index=True), "pos")]}
+        listed = {"word_list": welsh_dictionary()}
+        if name == "lug":
+            listed["word_list"] = definitions("20").simulated_list(train.assign(pos=train.tag), 250)
+        ways = {
+            "list and text": listed | {"text": train},
+            "pool": pool,
+            "pool and list": pool | listed,
+            "pool, list and text": pool | listed | {"text": train},
+        }
+        scores = {way: 100 * Tagger().fit(**own).score(scored, task) for way, own in ways.items()}
+        yield {"language": name, **scores}
 
 
 def lemmas() -> Rows:

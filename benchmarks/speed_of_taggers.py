@@ -138,7 +138,7 @@ def labelling(folder: Path) -> None:
 
 
 def no_encoder(folder: Path) -> None:
-    """POS for 200,000 words of running Wolof beside UDPipe 1, on one core; then ten times as many."""
+    """POS for 200,000 words of running Wolof beside UDPipe 1, on one core; and ten times that."""
     psutil.Process().cpu_affinity([0])
     train = _start_of("wo", 4000, folder / "train.conllu")
     lines = published_file("/wol/wol.txt").read_text("utf-8").splitlines()

@@ -30,6 +30,11 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f"This needs {error.name}, which the light install lacks. To get everything, "
+                "run `pip install .` in the project's folder."
+            ) from error
         except OSError as error:
             if not error.filename:
                 raise
@@ -248,12 +253,14 @@ def tag(model: Path, file: Path, out: Path | None, force: bool, **options: Any) 
 @words_option
 def evaluate(model: Path, file: str, task: str | None, words: str | None) -> None:
     """Score a tagger or a compound classifier on FILE. Prints TSV, in percent."""
-    from compound_lib.cli import compounds, tagging
+    from compound_lib.cli import tagging
     from compound_lib.files.archives import description_of
     from compound_lib.files.tables import spreadsheet_text
     from compound_lib.files.text import write_out
 
     if description_of(model).get("kind") == "compound classifier":
+        from compound_lib.cli import compounds  # which the light install cannot import
+
         scores = compounds.evaluate(model, file, task)
     else:
         scores = tagging.evaluate(model, Path(file), task, words)
