@@ -139,9 +139,8 @@ def test_the_report_in_a_browser(results, page, width, tmp_path):
     expect(page.get_by_text("A quick run draws no verdicts.")).to_be_in_viewport()
     assert {"NomBank, PCEDT", "macro-F1", "unseen"} <= {*page.locator("dt").all_inner_texts()}
     page.locator("figure img").first.click()
-    assert page.locator("dialog img").bounding_box()["width"] >= max(900, width - 20)
-    page.get_by_role("button", name="Close").click()
-    expect(page.locator("dialog")).to_be_hidden()
+    page.wait_for_url(re.compile(r"/figures/\w+\.png$"))
+    page.go_back()
     page.get_by_role("link", name="1. What is there").click()
     inspect()
     code = page.locator("details", has_text="study = open_study").first
@@ -157,10 +156,9 @@ def test_the_report_in_a_browser(results, page, width, tmp_path):
     assert visited[-2] in page.url
     assert linked == {path.as_uri() for path in results.rglob("[!.]*") if path.is_file()}
     page.goto((results / "report.html").as_uri())
-    page.locator("section").last.scroll_into_view_if_needed()
-    expect(back := page.get_by_role("link", name="↑ Findings")).to_be_in_viewport()
-    back.click()
-    expect(page.get_by_text("Data: fares2016").first).to_be_in_viewport()
+    styles = "[...document.querySelectorAll('{}')].map(part => getComputedStyle(part).{})"
+    assert set(page.evaluate(styles.format("tbody th", "verticalAlign"))) == {"top"}
+    assert "fixed" not in page.evaluate(styles.format("body *", "position"))
     assert page.get_by_alt_text(re.compile("A heat map.*The highest value is")).count()
     assert all(url.startswith("file:") for url in requested)
 

@@ -100,4 +100,5 @@ def _prose_on_the_left(cells: str, table: pd.DataFrame) -> str:
 def to_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
     cells = rounded(table, digits).to_html(border=0, classes="tex2jax_ignore mathjax_ignore")
     cells = re.sub(r"(\[[\d.]+,) (?=[\d.]+\])", r"\1&nbsp;", cells)  # an interval stays on one line
+    cells = cells.replace(' valign="top">', ' style="vertical-align: top">')  # for JupyterLab
     return f"<div>{_prose_on_the_left(cells, table)}<em>{paragraph(caption)}</em></div>"
