@@ -122,7 +122,8 @@ def run(notebooks: tuple[str, ...], pairs: tuple[tuple[str, str], ...], **flags:
 
 @main.command(context_settings={"ignore_unknown_options": True})
 @click.argument("given", nargs=-1, metavar="[DIR] [JUPYTERLAB OPTIONS]")
-def lab(given: tuple[str, ...]) -> None:
+@click.option("--no-solutions", is_flag=True, help="Leave out the exercises' solutions.")
+def lab(given: tuple[str, ...], no_solutions: bool) -> None:
     """Copy the notebooks to DIR (./notebooks) if they are missing, and open JupyterLab."""
     from compound_lib.study.notebooks import FOLDER, copy_notebooks
 
@@ -133,11 +134,11 @@ def lab(given: tuple[str, ...]) -> None:
         folder = Path()
     else:
         folder = Path("notebooks")
-    if folder.resolve() == FOLDER.resolve():  # in a clone, where they link to ../docs
+    if folder.resolve() == FOLDER.resolve() and not no_solutions:  # a clone's link to ../docs
         options.insert(0, f"--FileContentsManager.preferred_dir={folder.resolve()}")
         folder = FOLDER.parent
     else:
-        copy_notebooks(folder)
+        copy_notebooks(folder, solutions=not no_solutions)
     ours = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
     for name in "COMPOUND_LIB_DATA", "COMPOUND_LIB_CACHE":  # the kernels start in another folder
         if ours.get(name):

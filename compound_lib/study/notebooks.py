@@ -22,6 +22,7 @@ from papermill.translators import PythonTranslator
 from compound_lib.errors import InputError, shown_warnings
 from compound_lib.files.paths import ShortNames, shipped_folder
 from compound_lib.files.text import write_text
+from compound_lib.study.clean_copies import clean_copy
 
 FOLDER = shipped_folder("notebooks")
 DEFAULT_UP_TO = "07"
@@ -187,13 +188,16 @@ def execute(notebook: Path, target: Path, parameters: Mapping[str, object]) -> A
         _prepare_to_send(target, notebook, parameters)
 
 
-def copy_notebooks(folder: Path) -> None:
+def copy_notebooks(folder: Path, solutions: bool = True) -> None:
     """With the manual that they link to. Nothing is overwritten, since it may have been edited."""
     manual = shipped_folder("docs")
-    copies = {folder / path.name: path for path in FOLDER.glob("*.ipynb")}
-    copies |= {folder / "docs" / p.relative_to(manual): p for p in manual.rglob("*.*")}
-    for target, source in copies.items():
+    copies = {folder / p.name: clean_copy(p, solutions).encode() for p in FOLDER.glob("*.ipynb")}
+    there = [target for target in copies if target.exists()]
+    if not solutions and any(b"<summary>Solution" in target.read_bytes() for target in there):
+        raise InputError(f"The notebooks in {folder} have their solutions. Name a new folder.")
+    copies |= {folder / "docs" / p.relative_to(manual): p.read_bytes() for p in manual.rglob("*.*")}
+    for target, content in copies.items():
         if not target.exists():
-            content = source.read_bytes().replace(b"](../docs/", b"](docs/")
+            content = content.replace(b"](../docs/", b"](docs/")
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content.replace(b"../notebooks/", b"../"))

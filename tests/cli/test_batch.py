@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from notebook_tools import outputs
 
 from compound_lib import gather_results, open_study
 from compound_lib.errors import InputError
@@ -86,7 +87,8 @@ def test_a_result_folder_of_format_1_opens():
 def test_the_wheel_holds_the_notebooks_and_runs_anywhere(tiny_vectors, tmp_path):
     alone = "--no-deps", "--no-build-isolation", "--no-index", "--target", tmp_path / "site"
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", *alone, ROOT], check=True)
-    shipped = (tmp_path / "site/compound_lib/notebooks").iterdir()
+    shipped = sorted((tmp_path / "site/compound_lib/notebooks").iterdir())
+    assert [path.stem for path in shipped if outputs(path)] == ["00_overview"]
     assert {path.name for path in shipped} == {path.name for path in find_notebooks(["00", "all"])}
     assert (tmp_path / "site/compound_lib/docs/tables/verdicts.csv").exists()
     code = "from compound_lib.cli import main as cli; print(cli.__file__); cli.main()"
