@@ -4,7 +4,7 @@ EXTRAS ?= dask,dev
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 DEPENDENCIES := sed -n '/^requires-python/p;/^dependencies/,/^]/p' pyproject.toml
 
-.PHONY: install study overview test test-slow check lowest lowest-if-changed
+.PHONY: install study publish test test-slow check lowest lowest-if-changed
 
 install: .venv/installed
 
@@ -18,8 +18,11 @@ install: .venv/installed
 study: install
 	$(BIN)/compound-study run
 
-overview: install
-	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/00_overview.ipynb
+# `make publish-07` keeps one notebook with its results. The overview draws on the others' tables.
+publish: $(addprefix publish-,$(shell seq -w 1 20) 00)
+
+publish-%: install
+	$(BIN)/python -m benchmarks.publish $*
 
 test: install
 	$(PYTEST) -m "not slow"

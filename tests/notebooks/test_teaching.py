@@ -41,10 +41,10 @@ def test_it_opens_with_a_question_and_closes_with_exercises(path):
 
 
 @every_notebook
-def test_it_has_no_outputs_and_the_packages_defaults(path):
+def test_it_has_the_packages_defaults(path):
     (cell,) = (cell for cell in nbformat.read(path, 4).cells if tagged(cell, "parameters"))
     exec(cell.source, {}, values := {})
-    assert not outputs(path) and default_parameters(path) == values
+    assert default_parameters(path) == values
     assert question_of(path) in (None, path.stem[3:])
     if is_on_taggers(path):
         assert values.keys() <= TaggingParameters.names()

@@ -95,7 +95,7 @@ def _markdown(text: str, pages: list[Page]) -> str:
     return re.sub(r'(?s)<a href="(?!\w+:|#)([^"]+)">(.*?)</a>', link, markdown2html_mistune(text))
 
 
-def _printed(text: str) -> str:
+def without_progress(text: str) -> str:
     """Without colours and progress bars."""
     return re.sub(
         r"(?m)\r?^(Training|Encoding|Tagging): [^\r\n]*|\r[^\r\n]*", "", strip_ansi(text)
@@ -133,7 +133,7 @@ def write_report(folder: ResultFolder) -> None:
 
     loader = jinja2.FileSystemLoader(TEMPLATES)
     site = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    site.filters |= {"markdown": partial(_markdown, pages=pages), "plain": _printed}
+    site.filters |= {"markdown": partial(_markdown, pages=pages), "plain": without_progress}
     site.filters |= {"terms": _terms, "embedded": embedded}
     for at, page in enumerate(pages):
         previous = pages[at - 1] if at else None
