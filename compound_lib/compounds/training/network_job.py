@@ -156,9 +156,10 @@ def builder_of(model: str | Builder) -> Builder:
 
 
 def _with_own_dev(data: pd.DataFrame, task: str) -> pd.DataFrame:
-    """The rows of a label set that only helps. An eighth of them say when its training stops."""
+    """For a label set that only helps. An eighth of its rows say when its training stops."""
     rows = splits.training_rows(data).dropna(subset=task)
-    return rows.assign(split=splits.split_around(rows, pd.Series(False, rows.index), seed=0))
+    split = splits.split_around(rows, pd.Series(False, rows.index), seed=0)
+    return data.assign(split=split.reindex(data.index).fillna(data.split))
 
 
 def _in_macro_f1(data: pd.DataFrame, task: str, named: Sequence[str]) -> np.ndarray:
@@ -202,11 +203,9 @@ def network_job(
     if hasattr(builder, "source"):
         earlier = builder_of(builder.source)
         other = splits.auxiliary_task(data, main[0])
-        lends, shares = (
-            (data, weights) if data[other][dev].count() else (_with_own_dev(data, other), None)
-        )
+        lends = data if data[other][dev].count() else _with_own_dev(data, other)
         first, _ = network_job(
-            lends, vectors, settings, earlier, [other], seed, True, shares, scored
+            lends, vectors, settings, earlier, [other], seed, True, weights, scored
         )
         sources = [*first.sources, Source(earlier, first.n_labels, first.seed, first.main_tasks[0])]
         source_jobs = [*first.source_results, first]
