@@ -155,7 +155,7 @@ def test_the_answer_does_not_count_memorizing_as_a_gain():
     table.loc[table.index[1], "verdict"] = "smaller than claimed (provisional)"
     said = page.answer(table.assign(**{"paper's size": "ruled out"}))
     assert "clearly helps with: accuracy on b." in said and "provisional" in said
-    assert "ruled out, but our word vectors (minilm) are not" in said
+    assert "ruled out. But our word vectors (minilm) are not" in said
 
 
 def test_borrowed_compounds_only_train_and_only_have_the_second_labels(sample):
