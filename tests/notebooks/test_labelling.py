@@ -20,7 +20,7 @@ from compound_lib.study.notebooks import OwnPython, find_notebooks
 from compound_lib.tagging.rounds import choosing
 
 pytestmark = pytest.mark.slow
-SMALL = "-p", "encoder", "minilm"
+SMALL = "-p", "encoder", "none"
 NEW = ["ka lubo wewek", "ka bamo zuzek", "ka delis"]
 
 
@@ -52,7 +52,7 @@ def test_the_answers_are_printed_and_the_other_column_is_tried(asked):
     folder, printed = asked
     for part in (
         "On mine.tsv",
-        "minilm",
+        "none",
         "1,000 more words",
         "50 words of test",
         "the 2 words marked",
@@ -95,7 +95,7 @@ def test_a_second_round_in_a_live_kernel_has_its_report_and_keeps_the_first(aske
     content = filled.read_bytes()
     notebook = nbformat.read(*find_notebooks(["18"]), 4)
     given = {"data": filled, "task": "class", "unlabelled": asked[0] / "more.txt", "out": out}
-    for name, value in (given | {"quick": 1, "encoder": "minilm", "scheduler": scheduler}).items():
+    for name, value in (given | {"quick": 1, "encoder": "none", "scheduler": scheduler}).items():
         edited = re.sub(rf"(?m)^{name} = \S+", f"{name} = {str(value)!r}", notebook.cells[1].source)
         notebook.cells[1].source = edited
     nbclient.execute(notebook, kernel_manager_class=OwnPython, kernel_name="python3")

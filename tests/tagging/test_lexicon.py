@@ -214,7 +214,7 @@ def test_a_list_that_grew_with_the_corpus_does_not_know_the_scored_words(with_te
     corpus["word"] = corpus.word.where(corpus.pos != "VERB", "did" + corpus.sentence.astype("str"))
     corpus.loc[corpus.sentence >= 40, "split"] = "dev"
     listed = load_word_list(dict(zip(corpus.word, corpus.pos, strict=True)))
-    text = load_text([f"Anna {stem} Paris" for stem in STEMS], encoder="minilm")
+    text = load_text([f"Anna {stem} Paris" for stem in STEMS], encoder="none")
     with pytest.warns(match="as if it grew with the corpus"):
         kept = set(listed.for_scoring(corpus, text if with_text else None).entries.word)
     assert {"Anna", "."} <= kept and not any(word.startswith("did") for word in kept)
@@ -222,7 +222,7 @@ def test_a_list_that_grew_with_the_corpus_does_not_know_the_scored_words(with_te
 
 def test_a_list_that_knows_new_text_as_well_is_scored_whole():
     listed = load_word_list(LIST)
-    assert listed.for_scoring(CORPUS, load_text(RAW, encoder="minilm")) is listed
+    assert listed.for_scoring(CORPUS, load_text(RAW, encoder="none")) is listed
 
 
 def test_a_list_that_grew_with_the_corpus_does_not_raise_the_estimate(cli, tiny_encoder):

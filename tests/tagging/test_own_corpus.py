@@ -14,7 +14,7 @@ from compound_lib.tagging import combine, label_types
 from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.sources import read_inputs
 
-SMALL = "--encoder", "minilm"
+SMALL = "--encoder", "none"
 NEW, ENTITIES = "Peter Berg loves San Diego .", ["B-PER", "I-PER", "O", "B-LOC", "I-LOC", "O"]
 
 

@@ -62,7 +62,7 @@ def in_folder(tmp_path, monkeypatch):
 
 
 def opened(data, task, **others):
-    given = {"data": data, "task": task, "unlabelled": "text", "encoder": "minilm"}
+    given = {"data": data, "task": task, "unlabelled": "text", "encoder": "none"}
     return open_question("q", **given | others).labelling()
 
 
@@ -263,7 +263,7 @@ def test_the_same_request_is_written_once():
     assert again.file == saved.file and Path(saved.file).read_bytes() == begun
     assert "left as it is" in again.remarks[0] and again.rows.equals(saved.rows)
     assert ask(opened("mine.xlsx#Sheet", "number"), 1).file == "to_label/round_2.xlsx"
-    question = open_question("q", unlabelled="text", encoder="minilm")
+    question = open_question("q", unlabelled="text", encoder="none")
     forms = pd.Series({"the": 3})
     assert question.ask_for_words(forms) == question.ask_for_words(forms)
 
@@ -409,7 +409,7 @@ def test_a_folder_keeps_its_other_splits():
 
 def test_too_large_a_text_is_refused_before_any_result_moves(monkeypatch):
     Path("mine").write_text(FORMS["bare"])
-    given = {"data": "mine", "encoder": "minilm", "budget": 5, "out": "out"}
+    given = {"data": "mine", "encoder": "none", "budget": 5, "out": "out"}
     open_question("q", given).table(pd.DataFrame([1]), "mine", "")
     monkeypatch.setattr(loading, "MOST_UNLABELLED", 3)
     with pytest.raises(InputError, match="which is the limit"):
