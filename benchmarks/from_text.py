@@ -6,7 +6,6 @@ the last third, joined as one paragraph. Each group writes docs/tables/text_GROU
 
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -112,7 +111,6 @@ def tag_udpipe(folder: Path) -> str:
 
 
 def to_tags() -> Rows:
-    """Our seconds include encoding, unless the cache has the sentences."""
     systems: dict[str, tuple[Callable[[Path], None], Callable[[Path], str]]] = {
         "ours": (train_ours, tag_ours),
         "no encoder": (partial(train_ours, encoder="none"), tag_ours),
@@ -120,13 +118,9 @@ def to_tags() -> Rows:
     }
     for language, size, folder in prepared():
         for system, (train, apply) in systems.items():
-            start = time.perf_counter()
             train(folder)
-            trained = time.perf_counter()
-            output = apply(folder)
-            seconds = {"to train": trained - start, "to tag": time.perf_counter() - trained}
             about = {"language": language, "words": size, "system": system}
-            yield about | scores(output, folder) | seconds
+            yield about | scores(apply(folder), folder)
 
 
 if __name__ == "__main__":
