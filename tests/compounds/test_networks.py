@@ -87,7 +87,7 @@ def test_each_head_learns_its_own_labels(optimizer):
     labels, settings = WORDS % 3, Settings(optimizer=optimizer, epochs=6, activation="relu")
     examples = np.tile(WORDS, (10, 1)), np.tile(labels, (10, 1)), np.tile(ONES, 10)
     data = examples, (WORDS, labels, ONES), WORDS
-    result = train_network(MTL_F, MATRIX, [3, 3], settings, [0], *data, [0, 1], False)
+    result = train_network(MTL_F, MATRIX, [3, 3], settings, [0], *data, [0, 1], [[0]] * 2, False)
     for task in 0, 1:
         right = result[f"{task}/predicted"][:, None] == labels
         assert right[:, task].mean() > 0.9 > 0.6 > right[:, 1 - task].mean()
@@ -141,7 +141,9 @@ def test_each_task_stops_by_its_own_patience_and_keeps_its_best_epoch():
 
     def train(main):
         data = (WORDS, LABELS, ONES), (WORDS, LABELS, ONES), WORDS
-        return train_network(MTL_F, MATRIX, [3, 4], settings, [0], *data, main, True)
+        return train_network(
+            MTL_F, MATRIX, [3, 4], settings, [0], *data, main, [[0]] * len(main), True
+        )
 
     together = train([0, 1])
     for task in 0, 1:
@@ -172,6 +174,7 @@ def test_the_key_covers_all_that_decides_a_run(sample, vectors, monkeypatch):
 
     other = {"freeze_embeddings": True, "batch_size": 6, "epochs": 3, "patience": 1}
     other |= {"optimizer": "sgd", "activation": "relu", "dropout": 0.1, "learning_rate": 0.1}
+    other["stop_on"] = "macro-F1"
     assert other.keys() == vars(usual).keys()
     settings = (replace(usual, **{name: value}) for name, value in other.items())
     jobs = [

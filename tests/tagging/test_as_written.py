@@ -51,7 +51,7 @@ def trained(kind=None, between=lambda x: x, dense=None, **compiled):
 
     examples = WORDS, WORDS[:, :1] % 3, np.ones(len(WORDS))
     data = examples, examples, WORDS
-    return train_network(builder, MATRIX, [3], Settings(epochs=2), [0], *data, [0], True)
+    return train_network(builder, MATRIX, [3], Settings(epochs=2), [0], *data, [0], [[0]], True)
 
 
 @pytest.mark.parametrize("compiled", [{}, {"optimizer": "adam"}])

@@ -109,7 +109,7 @@ def test_the_saved_tagger_needs_neither_file_and_is_the_estimators(cli, tiny_enc
 def test_the_estimator_needs_no_sentences_and_other_learners_take_no_text(tiny_encoder):
     tagger = Tagger(tiny_encoder).fit(text=RAW, word_list=LIST)
     assert tagger.predict([["to", STEMS[1]]]) == [["PART", "VERB"]]
-    with pytest.raises(InputError, match="needs both a word list and raw text"):
+    with pytest.raises(InputError, match="needs a word list and raw text"):
         Tagger(tiny_encoder).fit(word_list=LIST)
     with pytest.raises(InputError, match="Only the default tagger"):
         Tagger(vectors="none").fit(CORPUS, "pos", word_list=LIST)
@@ -174,7 +174,7 @@ def test_unimorph_and_tags_that_look_like_several():
         ("dog\ncat\n", "a word and its class on each line"),
         ("dog\tN\ncat N\nrun\tV\n", "line 2: put"),
         ("dog N\ncat N\nice cream N\n", "line 3"),
-        ("dog\tN\tchien\nrun\tV\tcourir\n", "line 1: is 'chien' another class"),
+        ("dog\tN\tchien\nrun\tV\tcourir\n", "line 1: is 'chien' in column 3 another class"),
         ("".join(f"N\t{word}\n" for word in STEMS), "holds no word classes"),
         ("".join(f"{word}\t{word[::-1]}\n" for word in STEMS), "holds no word classes"),
         ("word\ttag\ndog\t\n", "gives no word a class"),

@@ -18,7 +18,7 @@ from compound_lib.tagging.sources import lent_words, published_sources, read_inp
 
 pytestmark = pytest.mark.filterwarnings("ignore::compound_lib.errors.DataWarning")
 sharing = definitions(
-    "16", tested=0, given=TaggingParameters(epochs=3), question=open_question("q")
+    "16", most=0, tested=0, given=TaggingParameters(epochs=3), question=open_question("q")
 )
 
 
