@@ -1,6 +1,6 @@
 """Keeps notebooks with the results of their default run: python -m benchmarks.publish 07 16
 
-The tables of that run that docs/tables holds are renewed too.
+Those tables and figures of the run that the docs hold are renewed too.
 """
 
 import base64
@@ -56,9 +56,10 @@ def keep_results(path: Path, results: Path) -> None:
             if "execution_count" in output:
                 output.execution_count = count
     nbformat.write(notebook, path)
-    for table in results.glob("tables/*.csv"):
-        if (TABLES / table.name).exists():
-            shutil.copy(table, TABLES)
+    for file in *results.glob("tables/*.csv"), *results.glob("figures/*.png"):
+        kept = TABLES.parent / file.relative_to(results)
+        if kept.exists():
+            shutil.copy(file, kept)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ OF_A_CANDIDATE = {"gain": "helps", "loss": "hurts"}
 
 def qualified(finding: str, seeds: int, quick: bool = False) -> str:
     if quick:
-        return "no verdict from a quick run"
+        return "no verdict (quick)"
     return finding if seeds >= ENOUGH_SEEDS else f"{finding} (provisional)"
 
 

@@ -128,7 +128,7 @@ def test_a_misspelt_split_is_refused():
         PUBLIC["tagging.subset"](invented_corpus(), trian=30)
 
 
-@pytest.mark.parametrize(("number", "said"), enumerate(["feats", "isiZulu", "ner", "narrow"]))
+@pytest.mark.parametrize(("number", "said"), [*enumerate(["feats", "isiZulu", "ner", "narrow"])])
 def test_the_examples_on_the_page_run(
     number, said, real, tiny_encoder, tiny_vectors, capsys, tmp_path, monkeypatch
 ):

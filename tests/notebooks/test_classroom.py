@@ -15,13 +15,13 @@ from conftest import serving
 from notebook_tools import assert_clean, assert_solved, assert_tables_compile, outputs, solved
 from playwright.sync_api import expect, sync_playwright
 
-from compound_lib import open_study
 from compound_lib.files import downloads
 from compound_lib.study.notebooks import find_notebooks
 
 pytestmark = pytest.mark.slow
 COMMAND = Path(sys.executable).with_name("compound-study")
 # Python loads this in the command, its kernels and its workers.
+QUICK = "--quick", "-p", "batch_size", "64"
 NO_NETWORK = """
 import sys
 
@@ -46,8 +46,8 @@ def laptop(cli, fares, tmp_path_factory):
                 f"COMPOUND_LIB_{name}", value if name == "MIRROR" else f"{teacher / value}"
             )
         assert str(teacher / "cache") in cli("fetch").stdout
-        study = open_study(data="fares2016", quick=True, jobs=1)
-        study.train(study.models)
+        done = cli("run", "07", *QUICK, "--jobs", 1, "--out", teacher / "results")
+        assert done.exit_code == 0, done.stderr
     shutil.copytree(teacher, student / "class")
     shutil.rmtree(teacher)
     (student / "sitecustomize.py").write_text(NO_NETWORK)
@@ -59,7 +59,7 @@ def laptop(cli, fares, tmp_path_factory):
 @pytest.fixture(scope="module")
 def results(laptop):
     folder, env = laptop
-    command = [COMMAND, "run", *solved([], folder / "solved", twice=["02"]), "--quick"]
+    command = [COMMAND, "run", *solved([], folder / "solved", twice=["02"]), *QUICK]
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return folder / "results"
@@ -154,7 +154,8 @@ def test_the_report_in_a_browser(results, page, width, tmp_path):
     expect(page.get_by_text("Does the model need both words?")).to_have_count(0)
     page.locator("[rel=prev]").first.click()
     assert visited[-2] in page.url
-    assert linked == {path.as_uri() for path in results.rglob("[!.]*") if path.is_file()}
+    for_people = (path for path in results.rglob("[!.]*.*") if path.suffix != ".npz")
+    assert linked == {path.as_uri() for path in for_people}
     page.goto((results / "report.html").as_uri())
     styles = "[...document.querySelectorAll('{}')].map(part => getComputedStyle(part).{})"
     assert set(page.evaluate(styles.format("tbody th", "verticalAlign"))) == {"top"}
@@ -170,6 +171,7 @@ def lab(laptop):
     (original,) = find_notebooks(["03"])
     (folder / "mine").mkdir()
     edited = original.read_text("utf-8").replace("quick = False", "quick = True")
+    edited = edited.replace("batch_size = 5", "batch_size = 64")
     (folder / "mine" / original.name).write_text(edited, "utf-8")
     settings = {
         "ServerApp": {"port": 0, "ip": "127.0.0.1"},

@@ -128,6 +128,8 @@ def test_each_question_of_part_two_has_its_verdicts(execute, published, number):
     verdicts = pd.read_csv(out / f"tables/{question}_verdicts.csv")
     assert verdicts.verdict.str.startswith("no verdict").all() and verdicts.low.count() >= 2
     assert "a subset of the data" in report_text(out)
+    if number == "19":  # it writes words, and lists no runs
+        return
     runs = pd.read_csv(out / "runs.csv")
     languages = {"11": {"en"}, "12": {"ta", "mine.conllu"}, "14": {"de"}}.get(number, set())
     assert runs.run_id.is_unique and languages <= set(runs.get("language", []))

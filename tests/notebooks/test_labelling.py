@@ -118,7 +118,7 @@ def test_a_second_round_in_a_live_kernel_has_its_report_and_keeps_the_first(aske
 def test_the_page_chooses_as_the_package_does_and_within_its_budget():
     words = invented_corpus(50)
     pool = words.assign(doubt=(words.index * 0.37 % 1).where(words.index % 5 > 0))
-    page = definitions("18")
+    page = definitions("18", at_random=[], by_choice=[])
     assert page.choose_words(pool, 30).equals(choosing.choose_words(pool, 30))
     for choose in page.choose_words, page.choose_sentences:
         chosen = choose(pool, 30)
@@ -127,7 +127,7 @@ def test_the_page_chooses_as_the_package_does_and_within_its_budget():
 
 def test_the_walk_through_ends_in_a_better_tagger(cli, real, scheduler, tmp_path, monkeypatch):
     quicker = {
-        "train-tagger": ["--encoder", "minilm"],
+        "train-tagger": ["--encoder", "none"],
         "run": ["--quick", "--scheduler", scheduler, *SMALL],
     }
 
