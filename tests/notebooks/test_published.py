@@ -26,7 +26,9 @@ def test_it_keeps_a_whole_default_run_and_nothing_of_the_machine(path):
     )
     assert not [o for o in outputs(path) if o.output_type == "error" or o.get("name") == "stderr"]
     said = "".join(o.get("text") or o.data.get("text/plain", "") for o in outputs(path))
-    assert not re.search(r"quick run|invented|\r|%\||/(tmp|home|root|work|Users)/", said)
+    assert not re.search(
+        r"quick run|Data: sample|epoch_seconds|\r|%\||/(tmp|home|root|work|Users)/", said
+    )
     assert path.stat().st_size < 1_000_000
 
 
@@ -36,9 +38,11 @@ def test_its_tables_are_those_of_the_docs(path):
         file = TABLES / f"{output.get('metadata', {}).get('table')}.csv"
         if not file.exists():
             continue
-        rows = re.findall(r"(?s)<tr>(.*?)</tr>", output.data["text/html"].partition("<tbody>")[2])
-        stored = list(csv.reader(file.read_text("utf-8-sig").splitlines()))[-len(rows) :]
-        for row, values in zip(rows, stored, strict=True):
+        head, _, body = output.data["text/html"].partition("<tbody>")
+        rows = re.findall(r"(?s)<tr>(.*?)</tr>", body)
+        headings = head.count("<tr") if "colspan" in head else 1
+        stored = list(csv.reader(file.read_text("utf-8-sig").splitlines()))[headings:]
+        for row, values in zip(rows, stored[: len(rows)], strict=True):
             shown = re.findall(r"<td[^>]*>(.*?)</td>", row)
             for cell, value in zip(shown, values[-len(shown) :], strict=True):
                 if re.fullmatch(r"-?\d+\.\d+", cell):
