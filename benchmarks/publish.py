@@ -19,6 +19,7 @@ from compound_lib.study.notebooks import find_notebooks
 from compound_lib.study.output.report import without_progress
 
 Node = nbformat.NotebookNode
+WITH_MORE_SEEDS = "second_task", "chosen_words", "inflection_scores", "inflection_verdicts"
 
 
 def in_fewer_colours(png: str) -> str:
@@ -58,7 +59,7 @@ def keep_results(path: Path, results: Path) -> None:
     nbformat.write(notebook, path)
     for file in *results.glob("tables/*.csv"), *results.glob("figures/*.png"):
         kept = TABLES.parent / file.relative_to(results)
-        if kept.exists():
+        if kept.exists() and file.stem not in WITH_MORE_SEEDS:
             shutil.copy(file, kept)
 
 

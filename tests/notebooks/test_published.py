@@ -9,6 +9,7 @@ import nbformat
 import pytest
 from notebook_tools import outputs, tagged
 
+from benchmarks.publish import WITH_MORE_SEEDS
 from compound_lib.errors import InputError
 from compound_lib.study.notebooks import FOLDER, copy_notebooks, find_notebooks
 
@@ -36,7 +37,7 @@ def test_it_keeps_a_whole_default_run_and_nothing_of_the_machine(path):
 def test_its_tables_are_those_of_the_docs(path):
     for output in outputs(path):
         file = TABLES / f"{output.get('metadata', {}).get('table')}.csv"
-        if not file.exists():
+        if not file.exists() or file.stem in WITH_MORE_SEEDS:
             continue
         head, _, body = output.data["text/html"].partition("<tbody>")
         rows = re.findall(r"(?s)<tr>(.*?)</tr>", body)
