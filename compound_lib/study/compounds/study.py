@@ -124,6 +124,8 @@ class CompoundStudy(LoadedCompounds):
             seen = {task: variants[variant](self.compounds.copy(), task, seed) for task in tasks}
             for task, data in seen.items():
                 alike = [other for other in tasks if seen[other].equals(data)]
+                if data.equals(self.compounds):  # the same job, whichever tasks are asked for
+                    alike = list(self.tasks)
                 job, prefix = self._job(builders[model], data, task, alike, seed)
                 labels = label_names(data, task)
                 yield Run(job, model, task, seed, self._items(data, task), variant, labels, prefix)
@@ -133,11 +135,14 @@ class CompoundStudy(LoadedCompounds):
         own_keys = ["task", "fold"] if design.folds else ["task"]
         grid = {key: values for key, values in design.grid.items() if key not in own_keys}
         refuse_idle_keys(grid, [own for own in (data, candidates) if callable(own)])
+        # Runs on other data are a variant, or they would replace the plain ones in the folder.
+        is_own = data is self.compounds
+        called = [] if is_own else [getattr(data, "__name__", "other compounds")]
         for cell, _ in cells(1, **{"task": self.tasks, **design.grid}):
             models = _named(call(candidates, cell))
             for name, arm in design.arms(models).items():
                 place = [f"{key}={value}" for key, value in cell.items() if key != "task"]
-                variant = ", ".join(place + ["shuffled labels"] * arm.shuffled)
+                variant = ", ".join(called + place + ["shuffled labels"] * arm.shuffled)
                 make = partial(self._in_arm, arm, data, design.folds, cell)
                 model: Models = (
                     {arm.candidate: models[arm.candidate]} if arm.candidate else [learner]
