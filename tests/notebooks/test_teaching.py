@@ -133,7 +133,7 @@ def test_the_overview_shows_what_the_tables_say_and_needs_no_data(cli, no_data, 
     )
     assert [o.get("text/markdown") for o in stored] == [o.get("text/markdown") for o in again]
     described = [o.metadata["image/png"]["alt"] for o in outputs(path) if "image/png" in o.data]
-    assert len(described) == 6 and not any(text.startswith("A chart of") for text in described)
+    assert len(described) == 7 and not any(text.startswith("A chart of") for text in described)
 
     page = (tmp_path / "pages/00_overview.html").read_text("utf-8")
     assert "Markdown object" not in page and "The crosses are the paper" in page

@@ -123,6 +123,10 @@ def test_compounds_get_the_runs_that_train_gives_them(tiny_vectors):
     real, control = (trial.results.where(arm=f"{arm} MTL_F") for arm in ("with", "shuffled"))
     assert not real.history["training loss"].equals(control.history["training loss"])
 
+    assert set(trial.results.runs.run_id) > set(study.train(["STL", "MTL_F"]).runs.run_id)
+    other = study.trial(study.compounds.assign(pcedt=study.compounds.nombank), [], "STL", seeds=1)
+    assert set(other.results.runs.variant) == {"other compounds"}
+
     folded = study.trial(study.compounds, [], "STL", folds=2, seeds=1, task=["nombank"])
     assert len(folded.results.test.drop_duplicates(["left", "right"])) == len(study.compounds)
 
