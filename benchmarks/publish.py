@@ -19,6 +19,7 @@ from compound_lib.study.notebooks import find_notebooks
 from compound_lib.study.output.report import without_progress
 
 Node = nbformat.NotebookNode
+WIDGET = "application/vnd.jupyter.widget-view+json"  # in a batch run, a download's progress bar
 WITH_MORE_SEEDS = "second_task", "chosen_words", "inflection_scores", "inflection_verdicts"
 
 
@@ -41,7 +42,8 @@ def for_readers(cell: Node) -> list[Node]:
             output.text = without_progress(output.text)
         if "image/png" in output.get("data", {}):
             output.data["image/png"] = in_fewer_colours(output.data["image/png"])
-    return [output for output in cell.outputs if output.get("text") != ""]
+    outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
+    return [output for output in outputs if output.get("text") != ""]
 
 
 def keep_results(path: Path, results: Path) -> None:
