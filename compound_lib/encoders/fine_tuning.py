@@ -87,9 +87,8 @@ class Tuned:
             scores[items[items >= 0]] = np.asarray(self._read(ids, shares))[items >= 0]
         return scores
 
-    def _training_step(self, steps: int) -> Callable[..., Any]:
+    def _training_step(self, steps: int, peak: float) -> Callable[..., Any]:
         warm = int(WARM_UP * steps) + 1
-        peak = RATE_TIMES_WIDTH / self.backbone.hidden_dim
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, max(1, steps - warm), warmup_target=peak, warmup_steps=warm
         )
@@ -129,13 +128,15 @@ class Tuned:
         epochs: Sequence[Batches],
         verbose: bool,
         on_dev: Callable[[], float] = lambda: np.nan,
+        learning_rate: float | None = None,
     ) -> Arrays:
         """Trains, and returns the history.
 
         `labels` has a row per item and a column per task, with -1 where there is none. `weights`
         has each item's weight in the loss of its batch.
         """
-        step = self._training_step(sum(map(len, epochs)))
+        peak = learning_rate or RATE_TIMES_WIDTH / self.backbone.hidden_dim
+        step = self._training_step(sum(map(len, epochs)), peak)
 
         def loss_of(rows: Sequence[int]) -> float:
             ids, shares, items = self._batch([windows[row] for row in rows])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from compound_lib import Tagger, load_corpus
-from compound_lib.tagging import combine, label_types
+from compound_lib.tagging import choose_learner, combine, label_types
 from compound_lib.tagging.sentences import sentences_of
 from compound_lib.tagging.sources import read_inputs
 
@@ -109,6 +110,15 @@ def test_entities_come_out_in_the_scheme_that_went_in(corpus):
 def test_fine_tuning_learns_and_is_saved(corpus, tiny_encoder, tmp_path):
     Tagger(tiny_encoder, fine_tune=True).fit(corpus, "ner").save(tmp_path / "model")
     assert Tagger.load(tmp_path / "model").score(english_corpus(20, 2), "ner") > 0.9
+
+
+def test_fine_tuning_takes_its_rate_and_length(mine, tiny_encoder):
+    learner = choose_learner(tiny_encoder, fine_tune=True)
+    setup = combine(read_inputs("more.tsv").corpus)
+    still = replace(learner, learning_rate=1e-9, epochs=2).fit(setup).record["history"]
+    moving = replace(learner, epochs=2).fit(setup).record["history"]
+    assert len(still) == len(moving) == 2
+    assert moving[-1, 0] < still[-1, 0] - 0.02  # the loss
 
 
 def test_a_tagger_saved_in_format_2_still_tags():

@@ -40,6 +40,8 @@ class FineTuned(Learner):
 
     encoder: Encoder
     verbose: bool = field(default=False, compare=False)
+    learning_rate: float | None = None
+    epochs: int | None = None
     name = "fine-tuned encoder"
     vectors = None
 
@@ -65,7 +67,7 @@ class FineTuned(Learner):
             return [batches[at] for at in rng.permutation(len(batches))]
 
         steps = len(batches_by_source()[0])
-        epochs = min(MOST_EPOCHS, max(EPOCHS, round(LEAST_STEPS / steps)))
+        epochs = self.epochs or min(MOST_EPOCHS, max(EPOCHS, round(LEAST_STEPS / steps)))
         labels = setup.labels(setup.task)
         n_labels = [len(setup.labels(task).names) for task in setup.tasks]
         tuned = Tuned(self.encoder, n_labels, seed)
@@ -83,6 +85,7 @@ class FineTuned(Learner):
             epochs=[epoch() for _ in range(epochs)],
             verbose=self.verbose,
             on_dev=on_dev,
+            learning_rate=self.learning_rate,
         )
         model = TunedModel(
             source=self.encoder.name,
