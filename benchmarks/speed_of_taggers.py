@@ -59,8 +59,8 @@ def three_tasks(folder: Path, corpus: str = "sme", words: int = 500) -> None:
     model = str(folder / "tagger")
     command_alone(f"{words:,} words", "train-tagger", "--train", str(file), *tasks, "--out", model)
     (folder / "new.txt").write_text("Mun lean dás.\n", "utf-8")
-    for _ in range(2):
-        command_alone("tag", "tag", model, str(folder / "new.txt"), "--out", str(folder / "tagged"))
+    for name in "first", "second":
+        command_alone("tag", "tag", model, str(folder / "new.txt"), "--out", str(folder / name))
 
 
 def three_tasks_large(folder: Path) -> None:
