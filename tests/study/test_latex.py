@@ -67,7 +67,7 @@ def test_quotes_dashes_and_blank_lines_stay_text(program, tmp_path):
 
 def test_our_tables_fit_the_page_whole_and_unshrunk(program, tmp_path):
     levels = {"verdicts": 1, "sharing_today_verdicts": 2, "second_task": 3, "sharing_scores": 2}
-    levels |= {"no_labels": 1, "an_hour_verdicts": 1, "your_own_idea_verdicts": 2}
+    levels |= {"no_labels": 1, "an_hour_verdicts": 2, "your_own_idea_verdicts": 3}
     (tmp_path / "tables").mkdir()
     for name, count in levels.items():
         latex = latex_table(summary_table(name, count), "A caption.", digits=1)
