@@ -209,6 +209,7 @@ def intervals(table: pd.DataFrame, label: str, width: float = 5, across: int = 2
         ax.set_yticks(rows, [fill(str(name), 48) for name in part.index])
         ax.set(xlabel=label, ylabel=part.index.name, ylim=(len(part) - 0.5, -0.5))
         ax.tick_params(labelbottom=True)
+        ax.locator_params("x", nbins=6)
     if "paper" in table:
         legend_above(figure, axes[0])
     return figure
