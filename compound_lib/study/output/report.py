@@ -69,7 +69,7 @@ class Page:
         found = []
         for cell in self.notebook.cells:
             if cell.cell_type == "markdown" and _tagged(cell, "caveat"):
-                found.append(markdown2html_mistune(re.sub(r"(?m)^#+ .*\n", "", cell.source)))
+                found.append(_markdown(re.sub(r"(?m)^#+ .*\n", "", cell.source), []))
             for output in cell.get("outputs", []):
                 said = re.findall(r"(?m)^Warning: (.*)", output.get("text", ""))
                 said += filter(None, [output.get("metadata", {}).get("caveat")])
