@@ -14,6 +14,7 @@ from compound_lib.errors import InputError
 from compound_lib.study.notebooks import FOLDER, copy_notebooks, find_notebooks
 
 TABLES = Path(__file__).parents[2] / "docs/tables"
+FOR_OTHER_DATA = r"stop\(|label_sets\) == 1"  # answers that the default data does not get
 PUBLISHED = [path for path in find_notebooks(["all"]) if outputs(path)]
 each_published = pytest.mark.parametrize("path", PUBLISHED, ids=lambda path: path.stem)
 
@@ -23,7 +24,7 @@ def test_it_keeps_a_whole_default_run_and_nothing_of_the_machine(path):
     code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     answers = [cell for cell in code if tagged(cell, "answer")]
-    assert not answers or any(cell.outputs for cell in answers)  # some are for other data
+    assert all(cell.outputs for cell in answers if not re.search(FOR_OTHER_DATA, cell.source))
     assert not [o for o in outputs(path) if o.output_type == "error" or o.get("name") == "stderr"]
     said = "".join(o.get("text") or o.data.get("text/plain", "") for o in outputs(path))
     assert not re.search(
