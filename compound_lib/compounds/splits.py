@@ -101,3 +101,9 @@ def split_around(compounds: pd.DataFrame, is_test: pd.Series, seed: int) -> pd.S
     dev_ends = place.groupby(has_all).transform("min").clip(lower=1 / 8)  # one compound at least
     is_dev = (place <= dev_ends).reindex(ids.index, fill_value=False)
     return pd.Series(np.select([is_test, is_dev], ["test", "dev"], "train"), ids.index)
+
+
+def with_dev(compounds: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The compounds, with an eighth of these training rows as dev."""
+    split = split_around(rows, pd.Series(False, rows.index), seed=0)
+    return compounds.assign(split=split.reindex(compounds.index).fillna(compounds.split))

@@ -155,13 +155,6 @@ def builder_of(model: str | Builder) -> Builder:
     return BUILDERS[model] if isinstance(model, str) else model
 
 
-def _with_own_dev(data: pd.DataFrame, task: str) -> pd.DataFrame:
-    """For a label set that only helps. An eighth of its rows say when its training stops."""
-    rows = splits.training_rows(data).dropna(subset=task)
-    split = splits.split_around(rows, pd.Series(False, rows.index), seed=0)
-    return data.assign(split=split.reindex(data.index).fillna(data.split))
-
-
 def _in_macro_f1(data: pd.DataFrame, task: str, named: Sequence[str]) -> np.ndarray:
     """The ids of the `named` labels, or of the common ones if the task has none of those."""
     names = splits.label_names(data, task)
@@ -203,7 +196,9 @@ def network_job(
     if hasattr(builder, "source"):
         earlier = builder_of(builder.source)
         other = splits.auxiliary_task(data, main[0])
-        lends = data if data[other][dev].count() else _with_own_dev(data, other)
+        lends = data
+        if not data[other][dev].count():  # it only helps, and must still know when to stop
+            lends = splits.with_dev(data, splits.training_rows(data).dropna(subset=other))
         first, _ = network_job(
             lends, vectors, settings, earlier, [other], seed, True, weights, scored
         )

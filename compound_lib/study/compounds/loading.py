@@ -16,10 +16,10 @@ from compound_lib.compounds.splits import (
     compound_ids,
     held_out,
     require_labels,
-    split_around,
     task_names,
     training_rows,
     vocabulary,
+    with_dev,
 )
 from compound_lib.encoders.lookup import (
     Vectors,
@@ -108,13 +108,6 @@ def _with_aux(compounds: pd.DataFrame, aux: str, scored: pd.DataFrame) -> pd.Dat
     return pd.concat([compounds, lent], ignore_index=True)
 
 
-def _with_dev(compounds: pd.DataFrame) -> pd.Series:
-    """The split, with an eighth of train as dev."""
-    train = training_rows(compounds)
-    divided = split_around(train, pd.Series(False, train.index), seed=0)
-    return divided.reindex(compounds.index).fillna(compounds.split)
-
-
 class LoadedCompounds(Study):
     """The compounds that the parameters name, with at most two `label_sets`, and their vectors.
 
@@ -134,7 +127,7 @@ class LoadedCompounds(Study):
         self.compounds = compounds.filter(["left", "right", "split", *self.tasks, "id"])
         lacks_dev = set(self.compounds.split) - {"unused"} == {"train", "test"}
         if lacks_dev:
-            self.compounds["split"] = _with_dev(self.compounds)
+            self.compounds = with_dev(self.compounds, training_rows(self.compounds))
         labelled = self.compounds[self.tasks].groupby(self.compounds.split).count()
         if cross_validates and not labelled.reindex(SPLITS, fill_value=0).all(axis=None):
             self.compounds["split"] = "train"
