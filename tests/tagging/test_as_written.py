@@ -160,7 +160,7 @@ def test_a_key_of_a_grid_that_would_change_nothing_is_refused(grid, message):
         return combine(invented_corpus(5))
 
     with pytest.raises(InputError, match=message):
-        list(open_question("q").plan(setup, BiGRU(networks.BiGRUSettings("learnt")), **grid))
+        open_question("q").train(setup, BiGRU(networks.BiGRUSettings("learnt")), **grid)
 
 
 def test_a_mistyped_setting_is_refused():

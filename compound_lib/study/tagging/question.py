@@ -42,16 +42,6 @@ class Question(LoadedFiles):
         """Those of an encoder, by default the one that the parameter `encoder` names."""
         return ContextVectors.of(self.uses(encoder or self.parameters.encoder or XLM_R), bits)
 
-    def plan(
-        self,
-        make_setup: Callable[..., Setup],
-        learner: Any,
-        seeds: int | None = None,
-        **grid: Iterable[Any],
-    ) -> Iterator[Run]:
-        """The runs of `train`."""
-        return plan_grid(make_setup, learner, seeds or self.parameters.seeds, grid)
-
     def train(
         self,
         make_setup: Callable[..., Setup],
@@ -60,7 +50,7 @@ class Question(LoadedFiles):
         **grid: Iterable[Any],
     ) -> TaggerResults:
         """Trains a tagger for each cell of the grid and each seed, unless it is in the cache."""
-        return self.finish(self.plan(make_setup, learner, seeds, **grid))
+        return self.finish(plan_grid(make_setup, learner, seeds or self.parameters.seeds, grid))
 
     def plan_trial(self, data: Any, candidates: Any, learner: Any, design: Design) -> Iterator[Run]:
         functions = [own for own in (data, candidates, learner) if callable(own)]
