@@ -15,7 +15,7 @@ from compound_lib.study.notebooks import FOLDER, copy_notebooks, find_notebooks
 
 TABLES = Path(__file__).parents[2] / "docs/tables"
 FOR_OTHER_DATA = r"stop\(|label_sets\) == 1"  # answers that the default data does not get
-PUBLISHED = [path for path in find_notebooks(["all"]) if outputs(path)]
+PUBLISHED = find_notebooks(["all"])
 each_published = pytest.mark.parametrize("path", PUBLISHED, ids=lambda path: path.stem)
 
 
